@@ -1,0 +1,82 @@
+"""Labels a user message `knowledge`, `action` or `ambiguous`, with no model call."""
+
+from collections.abc import Iterable, Set
+from itertools import islice
+from typing import Literal
+
+from msgspec import Struct
+
+from levers.core.conversation import REMEMBERED_TURNS, Exchange
+from levers.core.matching import KeywordMatcher, Matches, Text
+from levers.core.phrasing import Form, awaits_answer, form_of
+
+Label = Literal["knowledge", "action", "ambiguous"]
+
+
+class IntentVerdict(Struct, frozen=True):
+    label: Label
+    confidence: float
+    matched_tool_keywords: Matches = {}
+    inherited_tools: frozenset[str] = frozenset()
+
+
+class Cue(Struct, frozen=True, array_like=True):
+    """What one earlier turn means for routing. It holds no text, so the ledger may keep it."""
+
+    form: Form
+    asked_for: frozenset[str] = frozenset()  # tools whose keywords the user said
+    offered: frozenset[str] = frozenset()  # tools whose keywords the assistant said
+    called: frozenset[str] = frozenset()
+    is_open: bool = True
+
+    def answered(self, reply: str, called: Iterable[str], matcher: KeywordMatcher) -> "Cue":
+        offered = frozenset(matcher.match(Text.of(reply)))
+        tools = self.called.union(called)
+        return Cue(self.form, self.asked_for, offered, tools, awaits_answer(reply))
+
+
+def cue_of(exchange: Exchange, matcher: KeywordMatcher) -> Cue:
+    if exchange.user is None:
+        asked = Cue(Form.UNREAD)
+    else:
+        text = Text.of(exchange.user)
+        asked = Cue(form_of(text), frozenset(matcher.match(text)))
+    return asked.answered(exchange.reply, exchange.called, matcher)
+
+
+def classify(
+    message: str | None, earlier: Iterable[Cue], matcher: KeywordMatcher, tools: Set[str]
+) -> IntentVerdict:
+    """Judge a message. `earlier` runs from the newest turn back, and is read only as needed."""
+    if message is None:
+        return IntentVerdict("ambiguous", 0.0)
+    text = Text.of(message)
+    form, matches = form_of(text), matcher.match(text)
+    if not matches and form is Form.QUESTION:
+        return IntentVerdict("knowledge", 0.8)
+    topic = _topic(form, bool(matches), earlier)
+    if topic is None:
+        # The turn may serve a request that no keyword covers, so no tool can be ruled out.
+        is_action = bool(matches) or form is Form.REQUEST
+        return IntentVerdict("action" if is_action else "ambiguous", 0.3, matches)
+    inherited = frozenset(topic & tools)
+    if matches:
+        return IntentVerdict("action", 0.9, matches, inherited)
+    if inherited:
+        return IntentVerdict("action", 0.7, {}, inherited)
+    return IntentVerdict("ambiguous", 0.3)
+
+
+def _topic(form: Form, matched: bool, earlier: Iterable[Cue]) -> set[str] | None:
+    """The tools of the turns that this one continues, or None if one of those is not understood."""
+    if not matched and form is Form.REQUEST:
+        return None
+    topic: set[str] = set()
+    for cue in islice(earlier, REMEMBERED_TURNS):
+        if not (cue.is_open or form is Form.FOLLOW_UP or (form is Form.SHORT and not matched)):
+            break
+        topic |= cue.asked_for | cue.offered | cue.called
+        form, matched = cue.form, bool(cue.asked_for or cue.called)
+        if form is Form.UNREAD or (form is Form.REQUEST and not matched):
+            return None
+    return topic

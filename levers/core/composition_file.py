@@ -1,0 +1,79 @@
+"""The YAML file that `apply` reads and `export` writes."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from typing import Any, Self
+
+import yaml
+from pydantic import model_validator
+
+from levers.core.composition import Composition
+from levers.core.providers import ProviderConfig
+from levers.core.validation import CompositionError, Schema
+
+
+class TenantEntry(Composition):
+    version: int | None = None  # The live version that the entry was exported from.
+
+    @property
+    def composition(self) -> Composition:
+        return Composition.parse(self.model_dump(exclude={"version"}))
+
+
+def _refuse_repeats(kind: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"{kind} {name!r} is listed {count} times")
+
+
+class CompositionFile(Schema):
+    providers: list[ProviderConfig] = []
+    tenants: list[TenantEntry] = []
+
+    @model_validator(mode="after")
+    def _check_entries(self) -> Self:
+        if not self.providers and not self.tenants:
+            raise ValueError("the file lists no `tenants` and no `providers`")
+        _refuse_repeats("provider", (provider.name for provider in self.providers))
+        _refuse_repeats("tenant", (tenant.slug for tenant in self.tenants))
+        return self
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves scalars as text for the schema to type, so `no`, `off` and `007` can be keywords."""
+
+    yaml_implicit_resolvers = {
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        # PyYAML would keep the last of two equal keys, and silently lose the first one's keywords.
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                line = key.start_mark.line + 1
+                raise CompositionError(f"line {line}: the key {key.value!r} is repeated")
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def load_file(content: bytes | str) -> CompositionFile:
+    try:
+        data = yaml.load(content, _Loader)
+    except yaml.reader.ReaderError as error:
+        problem = f"the file is not UTF-8 text: {error.reason} at position {error.position}"
+        raise CompositionError(problem) from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise CompositionError(f"the file is not valid YAML: {error}") from None
+    return CompositionFile.parse({} if data is None else data)
+
+
+def dump_file(composition: Composition, version: int, providers: Iterable[ProviderConfig]) -> str:
+    settings = composition.model_dump(mode="json", exclude_defaults=True)
+    tenant = {"slug": composition.slug, "version": version} | settings
+    listed = [provider.model_dump(exclude_defaults=True) for provider in providers]
+    document = ({"providers": listed} if listed else {}) | {"tenants": [tenant]}
+    return yaml.safe_dump(
+        document, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100
+    )

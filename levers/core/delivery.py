@@ -1,0 +1,68 @@
+"""Puts a turn's subset on the wire, unless that could get the conversation rejected."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from msgspec import Struct
+
+from levers.core.profiles import ModelProfile
+from levers.core.wire import Request
+
+
+class Obstacle(StrEnum):
+    """Why a call must carry every tool, whatever the decision."""
+
+    BOUND_THINKING = "bound_thinking"
+    UNKNOWN_MODEL = "unknown_model"
+    THREAD = "thread"
+    TOOLS_CHANGED = "tools_changed"
+    ONLY_DEFERRED = "only_deferred"
+    FAULT = "fault"
+
+
+class Delivery(Struct, frozen=True):
+    body: bytes
+    tools_sent: int
+    withheld: frozenset[str] = frozenset()
+    withheld_tokens: int = 0
+    obstacle: Obstacle | None = None
+
+
+def untouched(request: Request, obstacle: Obstacle | None = None) -> Delivery:
+    return Delivery(request.body, len(request.tools.toolset.tools), obstacle=obstacle)
+
+
+def obstacle_to_filtering(request: Request, profile: ModelProfile | None) -> Obstacle | None:
+    """Depends on the model and never on the turn, so that it holds for a whole conversation."""
+    if request.in_thread:
+        return Obstacle.THREAD
+    if profile is not None:
+        return Obstacle.BOUND_THINKING if profile.binds_tools else None
+    # OpenAI's formats have no signed thinking, unless a proxy serves Claude through them.
+    may_bind = request.format.vendor == "anthropic" or "claude" in request.model.lower()
+    return Obstacle.UNKNOWN_MODEL if may_bind else None
+
+
+def filtered(request: Request, kept: Iterable[str]) -> Delivery:
+    """The request with only the kept tools, and those it cannot do without."""
+    toolset = request.tools.toolset
+    callable_tools = {*kept, *request.chosen, *request.referenced, *request.called_this_turn}
+    callable_tools &= toolset.names
+    sent = set(callable_tools)
+    # Anthropic does not promise to accept a past call to an unlisted tool, and some servers
+    # refuse past calls when no tool is listed at all.
+    if request.format.vendor == "anthropic" or not sent:
+        sent |= request.called & toolset.names
+    if not sent and (request.called or request.must_call):
+        sent = set(toolset.names)
+    if sent and sent <= request.tools.deferred:
+        return untouched(request, Obstacle.ONLY_DEFERRED)
+    forbid_calls = bool(sent) and not callable_tools and not request.must_call
+    if sent == toolset.names and not forbid_calls:
+        return untouched(request)
+    return Delivery(
+        request.with_tools(sent, forbid_calls=forbid_calls),
+        sum(tool.name in sent for tool in toolset.tools),
+        toolset.names - (callable_tools if forbid_calls else sent),
+        toolset.tokens_outside(sent),
+    )

@@ -1,0 +1,60 @@
+"""Hides e-mail addresses, card numbers and secrets before text is judged or stored."""
+
+import re
+from itertools import accumulate
+
+# No letters, so that no keyword can match what stands in for a masked span.
+MASK = "[•••]"
+
+# Each pattern can start only at the edge of a run of its characters, which keeps it linear.
+_EMAIL = re.compile(r"(?<![\w.%+'-])[\w.%+'-]++@[\w-]++(?:\.[\w-]++)+")
+_ASCII_EMAIL = re.compile(_EMAIL.pattern, re.ASCII)
+_DIGIT_RUN = re.compile(r"\d(?:[ .\-\u00a0]?\d){12,}+")
+_DIGIT_GROUP = re.compile(r"\d+")
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----.*?(?:KEY-----|\Z)", re.DOTALL)
+_LONG_TOKEN = re.compile(r"[A-Za-z0-9_+/=.-]{16,}+")
+_ISSUED_TOKEN = re.compile(
+    r"(?<![A-Za-z0-9])"
+    r"(?:[sprw]k[-_]|sl[gt]_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AKIA|ASIA|AIza|eyJ)"
+    r"[\w+/=.-]{12,}"
+)
+_LABELS = ("passw", "passcode", "pwd", "secret", "token", "key", "bearer", "://")
+_LABELLED = re.compile(
+    r"""
+    (?P<label>
+        (?:pass(?:word|wd|code)|pwd|secret|token|(?:api|access|secret)[ _-]?key)["']?\ ?[:=]\ {0,3}
+      | (?:pass(?:word|code)|api[ _-]?key)\ is\ (?=\S{0,40}[\d_!@\#$%^&*])
+      | bearer\ (?=\S{16})
+    )\S+
+    | (?P<login>://[^\s:/@]{0,100}:)[^\s@/]{1,200}(?=@)
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def mask(text: str) -> str:
+    folded = text.lower()
+    if any(label in folded for label in _LABELS):
+        text = _LABELLED.sub(rf"\g<label>\g<login>{MASK}", _PRIVATE_KEY.sub(MASK, text))
+    if "@" in text:
+        # ASCII first, so that Chinese or Japanese text next to an address is not taken with it.
+        text = _EMAIL.sub(MASK, _ASCII_EMAIL.sub(MASK, text))
+    text = _LONG_TOKEN.sub(lambda token: _ISSUED_TOKEN.sub(MASK, token[0]), text)
+    # PostgreSQL cannot store NUL.
+    return _DIGIT_RUN.sub(_mask_card, text).replace("\0", " ")
+
+
+def _mask_card(run: re.Match[str]) -> str:
+    """Hide a run of digit groups if any stretch of it is a card: an expiry date may adjoin one."""
+    groups = _DIGIT_GROUP.findall(run[0])
+    for start in range(len(groups)):
+        for digits in accumulate(groups[start : start + 19]):
+            if 13 <= len(digits) <= 19 and _passes_luhn(digits):
+                return MASK
+    return run[0]
+
+
+def _passes_luhn(digits: str) -> bool:
+    plain = sum(map(int, digits[-1::-2]))
+    doubled = sum(sum(divmod(int(digit) * 2, 10)) for digit in digits[-2::-2])
+    return (plain + doubled) % 10 == 0

@@ -1,0 +1,86 @@
+"""What the wording of a message says about it, apart from any keyword.
+
+The word lists are English. Other languages come out as `SHORT` or `OTHER`, which never withhold
+a tool that the conversation has not given a reason to withhold.
+"""
+
+import re
+from enum import IntEnum
+
+from levers.core.matching import Text
+
+
+class Form(IntEnum):
+    QUESTION = 1  # asks for general knowledge, and stands alone
+    REQUEST = 2  # asks for something new to be done or looked up
+    FOLLOW_UP = 3  # agrees, refuses or refers back
+    SHORT = 4
+    OTHER = 5
+    UNREAD = 6  # too long to judge, or never seen
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_FILLERS = _words("hi hello hey please kindly so well now also just then thanks thank")
+_QUESTION_STARTS = _words("what whats why how who which when where explain describe define")
+_ANSWERS = _words(
+    """yes yeah yep yup sure ok okay alright correct right exactly confirm confirmed perfect great
+    fine good sounds proceed continue go no nope not actually and but"""
+)
+_BACK_REFERENCES = _words(
+    "it its that those these them they their one ones there else other another again instead same"
+)
+_OWN_DATA = _words("my our mine ours today tomorrow tonight yesterday currently latest now")
+_POLITE_ASKS = frozenset(
+    (modal, person) for modal in ("can", "could", "would", "will") for person in ("you", "i", "we")
+)
+_WISHES = _words("need want wanna like looking")
+_VERBS = _words(
+    """add apply approve archive assign book build buy calculate call cancel change check clear
+    close convert copy create delete deploy disable download draft draw edit email enable execute
+    export fetch file find fix generate get give import install invite list look make merge message
+    move open order pay play post publish purge put read refund remind remove rename renew replace
+    reschedule reserve reset restart restore return revoke run save schedule search send set share
+    show start stop submit switch sync track transfer translate truncate turn update upgrade upload
+    verify write"""
+)
+_SHORT_WORDS, _SHORT_CHARS = 4, 30
+_ASKS = re.compile(
+    r"[?？؟]|\b(?:please|confirm|let me know|tell me|i(?:'ll| will)? need|provide)\b", re.IGNORECASE
+)
+
+
+def form_of(text: Text) -> Form:
+    words = text.words
+    start = next((i for i, word in enumerate(words) if word not in _FILLERS), len(words))
+    opening = words[start : start + 4]
+    first = opening[0] if opening else ""
+    refers_back = not _BACK_REFERENCES.isdisjoint(words) or words[-1:] == ["this"]
+    if first in _ANSWERS or opening[:2] in (["what", "about"], ["how", "about"]):
+        return Form.FOLLOW_UP
+    if first in _QUESTION_STARTS:
+        if refers_back:
+            return Form.FOLLOW_UP
+        # "Where is my parcel?" is worded as a question, but only a tool can answer it.
+        return Form.QUESTION if _OWN_DATA.isdisjoint(words) else Form.REQUEST
+    if _asks_for_action(opening):
+        return Form.REQUEST
+    if refers_back:
+        return Form.FOLLOW_UP
+    is_short = len(words) <= _SHORT_WORDS and len(text.folded) <= _SHORT_CHARS
+    return Form.SHORT if is_short else Form.OTHER
+
+
+def _asks_for_action(opening: list[str]) -> bool:
+    if tuple(opening[:2]) in _POLITE_ASKS:
+        return opening[2:3] != ["do"]
+    if opening[:1] in (["i"], ["we"]):
+        return not _WISHES.isdisjoint(opening)
+    return bool(opening) and opening[0] in _VERBS
+
+
+def awaits_answer(reply: str) -> bool:
+    """Whether the assistant left the turn open: it asked for something, or never got to reply."""
+    return not reply or _ASKS.search(reply) is not None

@@ -1,0 +1,89 @@
+"""L2: which tools a verdict keeps, and why."""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Protocol, TypeVar
+
+from levers.core.classifier import IntentVerdict
+
+DEFAULT_PINS = ("hydrate_context",)
+MIN_CONFIDENCE = 0.5
+
+
+class Reason(StrEnum):
+    KEYWORD = "keyword"
+    TOPIC = "topic"
+    PINNED = "pinned"
+    UNMAPPED = "unmapped"
+    BUILT_IN = "built_in"
+    CALLER_CHOICE = "caller_choice"
+    HISTORY = "history"
+    PREREQUISITE = "prerequisite"
+    UNSURE = "unsure"
+
+
+def keep_reasons(
+    verdict: IntentVerdict | None,
+    names: Set[str],
+    mapped: Set[str],
+    always: Mapping[Reason, Iterable[str]],
+    prerequisites: Mapping[str, Sequence[str]],
+) -> dict[str, Reason]:
+    """The reason for keeping each of `names` that is kept. The others are withheld."""
+    grounds: dict[Reason, Iterable[str]] = {
+        Reason.KEYWORD: verdict.matched_tool_keywords if verdict else (),
+        Reason.TOPIC: verdict.inherited_tools if verdict else (),
+        **always,
+        Reason.UNMAPPED: names - mapped,
+        Reason.UNSURE: () if _can_narrow(verdict, names) else names,
+    }
+    reasons: dict[str, Reason] = {}
+    for reason, tools in reversed(grounds.items()):
+        reasons.update(dict.fromkeys(names & set(tools), reason))
+    waiting = list(prerequisites.keys() & reasons.keys())
+    while waiting:
+        for name in prerequisites.get(waiting.pop(), ()):
+            if name in names and name not in reasons:
+                reasons[name] = Reason.PREREQUISITE
+                waiting.append(name)
+    return reasons
+
+
+def _can_narrow(verdict: IntentVerdict | None, names: Set[str]) -> bool:
+    if verdict is None or verdict.label == "ambiguous" or verdict.confidence < MIN_CONFIDENCE:
+        return False
+    wanted = verdict.inherited_tools.union(verdict.matched_tool_keywords)
+    return verdict.label == "knowledge" or not wanted.isdisjoint(names)
+
+
+@dataclass(frozen=True)
+class DomainTemplate:
+    tool_trigger_keywords: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    @property
+    def mapped_tools(self) -> frozenset[str]:
+        # A tool with no keywords could never be matched, so it counts as having no entry.
+        return frozenset(tool for tool, keywords in self.tool_trigger_keywords.items() if keywords)
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+NamedTool = TypeVar("NamedTool", bound=Named)
+
+
+def narrow_tools_for_intent(
+    verdict: IntentVerdict | None,
+    all_tools: Sequence[NamedTool],
+    domain: DomainTemplate | None,
+    *,
+    always_include: Sequence[str] = DEFAULT_PINS,
+) -> list[NamedTool]:
+    """L2 alone, for a program that has its own tool objects and its own verdict."""
+    names = {tool.name for tool in all_tools}
+    mapped = domain.mapped_tools if domain else frozenset()
+    kept = keep_reasons(verdict, names, mapped, {Reason.PINNED: always_include}, {})
+    return [tool for tool in all_tools if tool.name in kept]

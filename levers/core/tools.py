@@ -1,0 +1,50 @@
+"""The tools that a request offers the model."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+BYTES_PER_TOKEN = 4
+
+
+def estimate_tokens(byte_count: int) -> int:
+    return -(-byte_count // BYTES_PER_TOKEN)
+
+
+class Tool(Struct, frozen=True, array_like=True):
+    name: str  # A nameless built-in goes by its type.
+    tokens: int  # Its whole definition, estimated.
+    routable: bool = True  # False for built-in tools and those the caller defers.
+
+
+class ToolDefinition(Struct, frozen=True):
+    """A tool as the catalogue keeps it."""
+
+    name: str
+    tokens: int
+    description: str = ""
+    parameters: Any = None
+
+
+class Toolset:
+    """An ordered list of tools, with what every decision needs from it worked out once."""
+
+    __slots__ = ("digest", "names", "tokens", "tools", "unroutable")
+
+    def __init__(self, tools: Iterable[Tool]) -> None:
+        self.tools = tuple(tools)
+        self.names = frozenset(tool.name for tool in self.tools)
+        self.unroutable = frozenset(tool.name for tool in self.tools if not tool.routable)
+        self.tokens = sum(tool.tokens for tool in self.tools)
+        self.digest = hashlib.sha256(msgspec.json.encode(self.tools)).hexdigest()[:32]
+
+    @classmethod
+    def of(cls, definitions: Iterable[ToolDefinition]) -> "Toolset":
+        return cls(Tool(definition.name, definition.tokens) for definition in definitions)
+
+    def tokens_outside(self, kept: Iterable[str]) -> int:
+        names = set(kept)
+        return sum(tool.tokens for tool in self.tools if tool.name not in names)

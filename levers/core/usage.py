@@ -1,0 +1,20 @@
+"""Token counts, in kinds that never overlap."""
+
+from msgspec import Struct
+
+TOKEN_KINDS = ("uncached", "cache_read", "cache_write", "output")
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    uncached: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+    cache_write_1h: int = 0  # The part of `cache_write` that is billed at the one-hour rate.
+    web_searches: int = 0
+    service_tier: str = ""
+    speed: str = ""
+
+    @property
+    def prompt(self) -> int:
+        return self.uncached + self.cache_read + self.cache_write

@@ -1,0 +1,116 @@
+"""What the three formats have in common once they are read."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Set
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Raw
+
+from levers.core.conversation import Message, ToolCall
+from levers.core.usage import Usage
+from levers.core.wire.tool_list import ToolList
+
+_FIELDS = msgspec.json.Decoder(dict[str, Raw])
+# Providers refuse these in a request that has no tools.
+_NEED_TOOLS = ("tools", "tool_choice", "parallel_tool_calls")
+
+
+@dataclass(slots=True)
+class Request:
+    format: "WireFormat"
+    body: bytes
+    model: str
+    messages: list[Message]
+    tools: ToolList
+    chosen: tuple[str, ...] = ()
+    must_call: bool = False
+    referenced: tuple[str, ...] = ()
+    end_user: str = ""
+    in_thread: bool = False
+    # With either of these the provider holds the history, and `messages` is only what is new.
+    previous_response_id: str = ""
+    stored_conversation_id: str = ""
+
+    @property
+    def called(self) -> set[str]:
+        return {call.name for message in self.messages for call in message.calls}
+
+    @property
+    def called_this_turn(self) -> set[str]:
+        names: set[str] = set()
+        for message in reversed(self.messages):
+            if message.role == "user":
+                break
+            names.update(call.name for call in message.calls)
+        return names
+
+    def with_tools(self, names: Set[str], *, forbid_calls: bool = False) -> bytes:
+        """The body with fewer tools. Every other value keeps the caller's exact bytes."""
+        fields: dict[str, Any] = _FIELDS.decode(self.body)
+        if not names:
+            return msgspec.json.encode({k: v for k, v in fields.items() if k not in _NEED_TOOLS})
+        fields["tools"] = self.tools.subset(names)
+        if forbid_calls:
+            fields["tool_choice"] = self.format.choose_no_tool
+        return msgspec.json.encode(fields)
+
+
+@dataclass(slots=True)
+class Reply:
+    """What has been read of a reply so far."""
+
+    id: str = ""
+    model: str = ""
+    text_parts: list[str] = field(default_factory=list)
+    calls: dict[object, ToolCall] = field(default_factory=dict)
+    signature: str = ""
+    usage: Usage | None = None
+    output_chars: int = 0  # For an estimate, when the provider reports no usage.
+    stopped: bool = False  # The model has finished, though a closing event may follow.
+    ended: bool = False  # The stream's last event has been read.
+    failed: bool = False
+
+    def add_text(self, text: str) -> None:
+        self.text_parts.append(text)
+        self.output_chars += len(text)
+
+    def message(self) -> Message:
+        text = "".join(self.text_parts).strip()
+        return Message("assistant", text, tuple(self.calls.values()), self.signature)
+
+
+def join_replies(messages: Iterable[Message]) -> list[Message]:
+    joined: list[Message] = []
+    for message in messages:
+        if joined and message.role == joined[-1].role == "assistant":
+            joined[-1] = joined[-1].followed_by(message)
+        else:
+            joined.append(message)
+    return joined
+
+
+class WireFormat(ABC):
+    name: str
+    vendor: Literal["anthropic", "openai"]
+    choose_no_tool: object
+
+    @abstractmethod
+    def read_request(self, body: bytes) -> Request:
+        """Raises MalformedError."""
+
+    @abstractmethod
+    def read_reply(self, body: bytes, reply: Reply) -> None:
+        """Fill `reply` from a whole JSON body. Raises MalformedError."""
+
+    @abstractmethod
+    def read_event(self, data: bytes, reply: Reply) -> None:
+        """Add one stream event's data to `reply`. Raises MalformedError."""
+
+    @abstractmethod
+    def error_body(self, status: int, message: str) -> bytes: ...
+
+    @abstractmethod
+    def error_event(self, message: str) -> bytes:
+        """A stream event that makes the official SDK raise."""

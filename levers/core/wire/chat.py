@@ -1,0 +1,156 @@
+"""OpenAI Chat Completions."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from levers.core.conversation import Message, ToolCall
+from levers.core.wire.base import Reply, Request, join_replies
+from levers.core.wire.decoding import Part, as_name, as_text, decode, text_of
+from levers.core.wire.openai import (
+    InputDetails,
+    OpenAIFormat,
+    ToolChoice,
+    chosen_tools,
+    split_usage,
+)
+from levers.core.wire.tool_list import read_tools
+
+
+class Function(Struct):
+    name: str | None = None
+    arguments: Any = None
+
+
+class CallEntry(Struct):
+    index: int | None = None
+    id: Any = None
+    function: Function | None = None
+    custom: Function | None = None
+
+    @property
+    def call(self) -> ToolCall:
+        target = self.function or self.custom
+        return ToolCall(as_text(self.id), as_name(target and target.name))
+
+
+class _Delta(Struct, kw_only=True):
+    content: str | list[Part] | None = None
+    tool_calls: list[CallEntry] | None = None
+
+
+class _Message(_Delta):
+    role: str
+
+
+class _Request(Struct):
+    model: str
+    messages: list[_Message]
+    tools: Raw = Raw(b"[]")
+    tool_choice: ToolChoice = None
+    safety_identifier: Any = None
+    user: Any = None
+
+
+class _Usage(Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    prompt_tokens_details: InputDetails | None = None
+
+
+class _Choice(Struct):
+    index: int = 0
+    message: _Delta | None = None
+    delta: _Delta | None = None
+    finish_reason: str | None = None
+
+
+class _Completion(Struct):
+    """A whole reply, or one chunk of a stream."""
+
+    id: str | None = None
+    model: str | None = None
+    choices: list[_Choice] | None = None
+    usage: _Usage | None = None
+    service_tier: str | None = None
+    error: Any = None
+
+
+_REQUEST = msgspec.json.Decoder(_Request)
+_COMPLETION = msgspec.json.Decoder(_Completion)
+
+
+def _read_messages(messages: Iterable[_Message]) -> Iterator[Message]:
+    for message in messages:
+        if message.role == "user":
+            yield Message("user", text_of(message.content))
+        elif message.role == "assistant":
+            calls = tuple(entry.call for entry in message.tool_calls or ())
+            yield Message("assistant", text_of(message.content), calls)
+        elif message.role in ("tool", "function"):
+            yield Message("tool")
+
+
+def _add_delta(choice: int, delta: _Delta, reply: Reply) -> None:
+    if delta.content and choice == 0:
+        reply.add_text(text_of(delta.content))
+    for entry in delta.tool_calls or ():
+        call = entry.call
+        key = (
+            (choice, call.id or len(reply.calls)) if entry.index is None else (choice, entry.index)
+        )
+        if known := reply.calls.get(key):
+            # A name may come in pieces, or be repeated whole with each piece of the arguments.
+            rest = "" if call.name == known.name else call.name
+            call = ToolCall(known.id or call.id, as_name(known.name + rest))
+        reply.calls[key] = call
+        reply.output_chars += len(as_text(entry.function and entry.function.arguments))
+
+
+class Chat(OpenAIFormat):
+    name = "chat"
+
+    def read_request(self, body: bytes) -> Request:
+        request = decode(_REQUEST, body)
+        return Request(
+            self,
+            body,
+            as_name(request.model),
+            join_replies(_read_messages(request.messages)),
+            read_tools(bytes(request.tools)),
+            chosen=chosen_tools(request.tool_choice),
+            must_call=request.tool_choice == "required",
+            end_user=as_text(request.safety_identifier or request.user),
+        )
+
+    def read_reply(self, body: bytes, reply: Reply) -> None:
+        completion = decode(_COMPLETION, body)
+        if not reply.id:
+            reply.id, reply.model = completion.id or "", as_name(completion.model)
+        for choice in completion.choices or ():
+            if delta := choice.delta or choice.message:
+                _add_delta(choice.index, delta, reply)
+            reply.stopped |= bool(choice.finish_reason)
+        if usage := completion.usage:
+            reply.usage = split_usage(
+                usage.prompt_tokens or 0,
+                usage.prompt_tokens_details,
+                usage.completion_tokens or 0,
+                completion.service_tier,
+            )
+        if completion.error:
+            reply.ended = reply.failed = True
+
+    def read_event(self, data: bytes, reply: Reply) -> None:
+        if data.startswith(b"[DONE]"):
+            reply.ended = True
+        else:
+            self.read_reply(data, reply)
+
+    def error_event(self, message: str) -> bytes:
+        return b"data: %b\n\n" % self.error_body(502, message)
+
+
+CHAT = Chat()

@@ -1,0 +1,50 @@
+"""Follows a stream of server-sent events while its bytes are relayed."""
+
+import re
+
+from levers.core.wire.base import Reply, WireFormat
+from levers.core.wire.decoding import MalformedError
+
+_EVENT_ENDS = (b"\n\n", b"\n\r\n", b"\r\r")
+_UP_TO_LAST_END = re.compile(rb".*(?:\n\r?\n|\r\r)", re.DOTALL)
+
+
+class StreamReader:
+    def __init__(self, wire: WireFormat, reply: Reply) -> None:
+        self._wire, self._reply = wire, reply
+        self._partial = bytearray()
+
+    def feed(self, chunk: bytes) -> bytes:
+        """Read a chunk, and return the whole events that can now be passed on.
+
+        Half an event is held back. No client could use it, and should the provider then fail, it
+        would corrupt the error event that follows.
+        """
+        if self._partial or not chunk.endswith(_EVENT_ENDS):
+            unsearched = max(0, len(self._partial) - 2)
+            self._partial += chunk
+            whole = _UP_TO_LAST_END.match(self._partial, unsearched)
+            end = whole.end() if whole else 0
+            chunk = bytes(self._partial[:end])
+            del self._partial[:end]
+        self._read(chunk)
+        return chunk
+
+    def close(self) -> bytes:
+        """Read what is left, and return it if it was the stream's ending without its blank line."""
+        rest = bytes(self._partial)
+        self._partial.clear()
+        self._read(rest + b"\n\n")
+        return rest if self._reply.ended else b""
+
+    def _read(self, events: bytes) -> None:
+        data: list[bytes] = []
+        for line in events.splitlines():
+            if line.startswith(b"data:"):
+                data.append(line[5:].lstrip())
+            elif data and not line:
+                try:  # noqa: SIM105 - `suppress` would cost more than reading the event
+                    self._wire.read_event(b"\n".join(data), self._reply)
+                except MalformedError:
+                    pass  # An event that we cannot read is still the caller's to receive.
+                data.clear()

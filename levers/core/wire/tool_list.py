@@ -1,0 +1,100 @@
+"""Reads a `tools` array in any of the three formats, and writes a subset of it."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from levers.core.tools import Tool, ToolDefinition, Toolset, estimate_tokens
+from levers.core.wire.decoding import MalformedError, as_name, as_text, decode
+
+_ENTRIES = msgspec.json.Decoder(list[Raw] | None)
+_ENTRY = msgspec.json.Decoder(dict[str, Any])
+_FIELDS = msgspec.json.Decoder(dict[str, Raw])
+_MAX_CACHED_BYTES = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class ToolList:
+    toolset: Toolset
+    # The caller's own tools only. A built-in one, such as an MCP server, can hold credentials.
+    definitions: tuple[ToolDefinition, ...]
+    entries: tuple[Raw, ...]
+    deferred: frozenset[str]
+    breakpoints: dict[int, object]  # `cache_control`, by position.
+
+    def subset(self, names: Set[str]) -> list[Raw]:
+        """The named entries as the caller wrote them, with no cache breakpoint lost."""
+        tools = self.toolset.tools
+        kept = {i: entry for i, entry in enumerate(self.entries) if tools[i].name in names}
+        marked = kept.keys() & self.breakpoints.keys()
+        for position in sorted(self.breakpoints.keys() - kept.keys()):
+            # The nearest earlier tool ends the same prefix. A deferred one may not be marked.
+            hosts = [i for i in kept if tools[i].name not in self.deferred]
+            host = max((i for i in hosts if i < position), default=min(hosts, default=None))
+            if host is not None and host not in marked:
+                marked.add(host)
+                fields = _FIELDS.decode(kept[host]) | {"cache_control": self.breakpoints[position]}
+                kept[host] = Raw(msgspec.json.encode(fields))
+        return list(kept.values())
+
+
+def read_tools(array: bytes) -> ToolList:
+    # An agent sends the same array on every call, and it is most of the request.
+    return _read_cached(array) if len(array) <= _MAX_CACHED_BYTES else _read(array)
+
+
+def _read(array: bytes) -> ToolList:
+    try:
+        entries = decode(_ENTRIES, array) or []
+    except MalformedError as error:
+        raise MalformedError(f"{error} - at `$.tools`") from None
+    tools, definitions, deferred, breakpoints = [], [], set(), {}
+    for position, raw in enumerate(entries):
+        try:
+            entry = decode(_ENTRY, raw)
+        except MalformedError as error:
+            raise MalformedError(f"{error} - at `$.tools[{position}]`") from None
+        if (marker := entry.pop("cache_control", None)) is not None:
+            breakpoints[position] = marker
+        definition = _own_tool(entry)
+        name = definition.name if definition else _built_in_name(entry)
+        if definition:
+            definitions.append(definition)
+        if entry.get("defer_loading"):
+            deferred.add(name)
+            tools.append(Tool(name, 0, routable=False))  # It is not in the prompt.
+        else:
+            tools.append(Tool(name, _tokens(entry), routable=definition is not None))
+    return ToolList(
+        Toolset(tools), tuple(definitions), tuple(entries), frozenset(deferred), breakpoints
+    )
+
+
+_read_cached = lru_cache(maxsize=256)(_read)
+
+
+def _tokens(entry: dict[str, Any]) -> int:
+    return estimate_tokens(len(msgspec.json.encode(entry)))
+
+
+def _own_tool(entry: dict[str, Any]) -> ToolDefinition | None:
+    kind = entry.get("type") or "custom"
+    if kind not in ("function", "custom"):
+        return None
+    body = entry.get(kind, entry)  # Chat nests the definition under its type.
+    if not isinstance(body, dict) or not as_name(body.get("name")):
+        return None
+    description = as_text(body.get("description")).replace("\0", "")
+    parameters = body.get("input_schema", body.get("parameters"))
+    return ToolDefinition(as_name(body["name"]), _tokens(entry), description, parameters)
+
+
+def _built_in_name(entry: dict[str, Any]) -> str:
+    return as_name(entry.get("name")) or as_name(entry.get("type")) or "unnamed"
+
+
+NO_TOOLS = _read(b"[]")
