@@ -1,0 +1,1 @@
+"""What operators use: pages, the admin and the API. The rules live in the apps below."""

@@ -1,0 +1,1 @@
+"""Tenants and what configures them: compositions, catalogues, providers and keys."""

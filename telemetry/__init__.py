@@ -1,0 +1,1 @@
+"""What happened: events, stored turns and calls, costs, rollups and evidence."""

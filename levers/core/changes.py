@@ -39,21 +39,20 @@ def _shown(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def merge(base: Document, mine: Document, theirs: Document, prefix: str = "") -> Document:
-    """Combine two edits of `base`. Both may change it, but not the same setting or tool."""
-    merged = {}
+def merge(
+    base: Document, mine: Document, theirs: Document, prefix: str = ""
+) -> tuple[Document, list[str]]:
+    """Combine two edits of `base`. Where they clash, mine wins and the clash is reported."""
+    merged, clashes = {}, []
     for key in theirs | mine:
-        old, ours, other = base.get(key), mine.get(key), theirs.get(key)
-        if ours in (old, other):
+        old, value, other = base.get(key), mine.get(key), theirs.get(key)
+        if value in (old, other):
             value = other
-        elif other == old:
-            value = ours
-        elif isinstance(ours, dict) and isinstance(other, dict):
-            value = merge(old or {}, ours, other, f"{prefix}{key}.")
-        else:
-            raise ConflictError(
-                f"{prefix}{key}: someone else changed this to {_shown(other)} while you edited it"
-            )
+        elif isinstance(value, dict) and isinstance(other, dict):
+            value, inner = merge(old or {}, value, other, f"{prefix}{key}.")
+            clashes += inner
+        elif other != old:
+            clashes.append(f"{prefix}{key}: someone else has changed this to {_shown(other)}")
         if value is not None:
             merged[key] = value
-    return merged
+    return merged, clashes

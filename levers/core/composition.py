@@ -111,11 +111,11 @@ class Composition(Schema):
     name: Name | None = None
     default_provider: Name | None = None
     routes: dict[Name, Name] = {}
-    text_retention_days: int = Field(30, ge=0, le=3650)
+    text_retention_days: int = Field(default=30, ge=0, le=3650)
 
     tool_routing_mode: Switch = "off"
     tool_delivery: Literal["auto", "filter", "grow", "defer", "restrict"] = "auto"
-    recall_target: float = Field(0.98, gt=0, lt=1)
+    recall_target: float = Field(default=0.98, gt=0, lt=1)
     always_include_tools: list[Name] = list(DEFAULT_PINS)
     tool_trigger_keywords: KeywordMap = {}
     procedures: list[Procedure] = []

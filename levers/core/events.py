@@ -1,14 +1,14 @@
 """What the levers report. Text in an event is already masked."""
 
 import os
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from levers.core.classifier import Label
 from levers.core.composition import Mode
-from levers.core.decision import Situation
-from levers.core.tools import Tool, ToolDefinition
+from levers.core.decision import Decision, Situation
+from levers.core.tools import Tool, ToolDefinition, Toolset
 from levers.core.usage import Usage
 
 Outcome = Literal["completed", "failed", "interrupted"]
@@ -50,6 +50,17 @@ class ToolRoutingDecisionEvent(TenantEvent):
         ""  # Set when the provider holds the history, and `situation` has none.
     )
     end_user: str = ""
+
+
+def decision_event(decision: Decision, toolset: Toolset, **turn: Any) -> ToolRoutingDecisionEvent:
+    return ToolRoutingDecisionEvent(
+        intent_label=decision.verdict.label,
+        toolset=toolset.digest,
+        total_tools=len(toolset.tools),
+        narrowed_tool_names=decision.kept,
+        saved_tokens_estimate=decision.saved_tokens,
+        **turn,
+    )
 
 
 class TurnProgressEvent(TenantEvent):

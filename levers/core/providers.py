@@ -34,9 +34,9 @@ class ProviderConfig(Schema):
     name: Slug
     kind: ProviderKind
     base_url: Annotated[str, AfterValidator(_check_url)] = Field(
-        "", max_length=500, validate_default=True
+        default="", max_length=500, validate_default=True
     )
-    api_key_env: Annotated[str, AfterValidator(_check_variable)] = Field("", max_length=100)
+    api_key_env: Annotated[str, AfterValidator(_check_variable)] = Field(default="", max_length=100)
 
     @field_validator("base_url")
     @classmethod

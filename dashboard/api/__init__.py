@@ -1,0 +1,58 @@
+"""The JSON API at /api/v1/."""
+
+from django.contrib.admin.views.decorators import staff_member_required
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.security import HttpBearer
+from ninja.security.session import SessionAuthIsStaff
+
+from dashboard.api import compositions, evidence, installation
+from dashboard.models import ApiToken
+from levers.core.changes import ConflictError
+from levers.core.validation import CompositionError
+from levers.core.wire import MalformedError
+from levers.tenants import UnknownTenantError
+from levers.tokens import digest_of
+
+
+class TokenAuth(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> ApiToken | None:
+        usable = ApiToken.objects.filter(
+            revoked_at=None, owner__is_active=True, owner__is_staff=True
+        )
+        found = usable.select_related("owner").filter(digest=digest_of(token)).first()
+        if found:
+            request.user = found.owner
+        return found
+
+
+api = NinjaAPI(
+    title="symfonic-levers",
+    version="1",
+    urls_namespace="api",
+    auth=[TokenAuth(), SessionAuthIsStaff()],
+    docs_decorator=staff_member_required,
+)
+api.add_router("", compositions.router, tags=["Compositions"])
+api.add_router("", evidence.router, tags=["Evidence"])
+api.add_router("", installation.router, tags=["Installation"])
+
+_STATUSES: dict[type[Exception], int] = {
+    PermissionDenied: 403,
+    UnknownTenantError: 404,
+    ConflictError: 409,
+    CompositionError: 422,
+    MalformedError: 422,
+    ValidationError: 422,
+}
+
+
+def _refuse(request: HttpRequest, error: Exception | type[Exception]) -> HttpResponse:
+    status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
+    detail = error.message_dict if isinstance(error, ValidationError) else str(error)
+    return api.create_response(request, {"detail": detail}, status=status)
+
+
+for _kind in _STATUSES:
+    api.add_exception_handler(_kind, _refuse)

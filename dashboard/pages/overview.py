@@ -1,0 +1,70 @@
+"""All tenants, with their switches."""
+
+from datetime import timedelta
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.shortcuts import redirect
+from django.utils import timezone
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST, require_safe
+
+from dashboard import charts
+from dashboard.access import signed_in
+from dashboard.pages.shell import render_page, tenant_or_404
+from dashboard.wording import MODE_EFFECTS
+from levers.core.composition import MODES
+from levers.publishing import switch_routing
+from levers.tenants import with_live_versions
+from telemetry.costs import UsageTotals, usage_by, usage_rollups
+from telemetry.evidence import routing_totals
+from telemetry.models import Grain
+
+TENANTS_PER_PAGE = 25
+DAYS = 30
+
+
+@require_safe
+def overview(request: HttpRequest) -> HttpResponse:
+    search = request.GET.get("q", "").replace("\0", "").strip()
+    found = with_live_versions().filter(Q(name__icontains=search) | Q(slug__icontains=search))
+    page = Paginator(found, TENANTS_PER_PAGE).get_page(request.GET.get("page"))
+    tenants = list(page)
+    axis = charts.TimeAxis(timezone.now() - timedelta(days=DAYS - 1), Grain.DAY)
+    rollups = usage_rollups(since=axis.starts[0]).filter(tenant__in=tenants)
+    usage, routing = usage_by(rollups, "tenant"), routing_totals(tenants)
+    by_day = usage_by(rollups, "start")
+    days = [by_day.get(start, UsageTotals()) for start in axis.starts]
+    calls = {
+        ("Narrowed", charts.GREEN): [day.narrowed_calls for day in days],
+        ("Sent every tool", charts.BLUE): [day.calls - day.narrowed_calls for day in days],
+    }
+    spenders = [(t.name, usage[t.pk].cost_usd or 0) for t in tenants if t.pk in usage]
+    spenders = sorted((row for row in spenders if row[1]), key=lambda row: -row[1])[:8]
+    return render_page(
+        request,
+        "overview",
+        "Tenants",
+        search=search,
+        page=page,
+        rows=[(t, usage.get(t.pk, UsageTotals()), routing[t.pk]) for t in tenants],
+        has_simulated=rollups.filter(simulated=True).exists(),
+        never_narrowed=set(rollups.exclude(obstacle="").values_list("tenant", flat=True)),
+        charts={"calls": axis.bars(calls), "cost": charts.ranking(spenders, charts.BLUE, "$,.3r")},
+    )
+
+
+@require_POST
+def switch_mode(request: HttpRequest, slug: str) -> HttpResponse:
+    tenant, mode = tenant_or_404(slug), request.POST.get("mode", "")
+    if mode not in MODES:
+        return HttpResponseBadRequest(f"mode must be one of {', '.join(MODES)}")
+    version = switch_routing(tenant, mode, signed_in(request).username)
+    messages.success(
+        request, f"{tenant} is now on {mode} (version {version.number}). {MODE_EFFECTS[mode]}"
+    )
+    back = request.POST.get("next", "")
+    is_here = back.startswith("/") and url_has_allowed_host_and_scheme(back, allowed_hosts=None)
+    return redirect(back if is_here else "overview")

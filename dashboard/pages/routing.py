@@ -1,0 +1,80 @@
+"""One tenant's routing: what the live map would save, and the turns that it would break."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from dashboard import charts
+from dashboard.pages.shell import render_page, tenant_or_404
+from dashboard.wording import MODE_EFFECTS, OBSTACLES
+from levers.models import Tenant
+from telemetry.evidence import RoutingTotals, routing_series
+from telemetry.misses import explain, missed_turns, misses_by_tool
+from telemetry.models import Grain
+from telemetry.report import build_report
+from telemetry.tasks import refresh_evidence
+
+MISSES_PER_PAGE = 20
+CHARTED_DAYS = 90
+
+
+@require_safe
+def routing(request: HttpRequest, slug: str) -> HttpResponse:
+    tenant = tenant_or_404(slug)
+    refresh_evidence(tenant)
+    report = build_report(tenant)
+    context: dict[str, Any] = {
+        "tenant": tenant,
+        "tab": "routing",
+        "report": report,
+        "mode_effect": MODE_EFFECTS[report.tool_routing_mode],
+        "has_simulated": report.simulated_calls > 0,
+    }
+    if report.turns_awaiting_replay or not report.turns:
+        done = report.turns - report.turns_awaiting_replay
+        return render_page(request, "routing_pending", tenant.name, replayed=done, **context)
+    paginator = Paginator(missed_turns(tenant), MISSES_PER_PAGE)
+    paginator.count = report.missed_turns
+    page = paginator.get_page(request.GET.get("page"))
+    return render_page(
+        request,
+        "routing",
+        tenant.name,
+        page=page,
+        misses=explain(tenant, list(page)),
+        sent_whole=[(OBSTACLES[code], calls) for code, calls in report.calls_sent_whole.items()],
+        charts=_charts(tenant),
+        **context,
+    )
+
+
+def _charts(tenant: Tenant) -> dict[str, charts.Figure]:
+    now, series = timezone.now(), routing_series(tenant, Grain.DAY)
+    first_day = min(series, default=now)
+    if now - first_day < timedelta(days=2):
+        series = routing_series(tenant, Grain.HOUR)
+        axis = charts.TimeAxis(min([*series, now - timedelta(hours=11)]), Grain.HOUR)
+    else:
+        axis = charts.TimeAxis(max(first_day, now - timedelta(days=CHARTED_DAYS)), Grain.DAY)
+    steps = [series.get(start, RoutingTotals()) for start in axis.starts]
+    verdicts = {
+        ("Action", charts.BLUE): [step.action_turns for step in steps],
+        ("Knowledge", charts.GREEN): [step.knowledge_turns for step in steps],
+        ("Ambiguous", charts.ORANGE): [step.ambiguous_turns for step in steps],
+        ("Not replayable", charts.GREY): [step.unreplayable_turns for step in steps],
+    }
+    tokens = {
+        ("Kept", charts.BLUE): [step.schema_tokens - step.saved_tokens for step in steps],
+        ("Saved", charts.GREEN): [step.saved_tokens for step in steps],
+    }
+    target = tenant.live.composition.recall_target
+    return {
+        "verdicts": axis.bars(verdicts),
+        "tokens": axis.bars(tokens),
+        "recall": axis.shares("Recall", [step.recall for step in steps], target),
+        "missed": charts.ranking(misses_by_tool(tenant).most_common(8), charts.RED),
+    }

@@ -1,0 +1,22 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from dashboard.plotly_script import script_name
+from levers.core.composition import MODES
+from levers.models import Tenant
+from levers.tenants import with_live_versions
+
+
+def tenant_or_404(slug: str) -> Tenant:
+    return get_object_or_404(with_live_versions(), slug=slug)
+
+
+def render_page(
+    request: HttpRequest, template: str, title: str, *, status: int = 200, **context: Any
+) -> HttpResponse:
+    shared = {"title": title, "modes": MODES, "plotly_script": script_name()}
+    context = admin.site.each_context(request) | shared | context
+    return render(request, f"dashboard/{template}.html", context, status=status)

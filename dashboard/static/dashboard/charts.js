@@ -1,0 +1,36 @@
+// Draws the figures that the page carries as JSON, in the colours of the current theme.
+const figures = JSON.parse(document.getElementById("figures").textContent);
+const config = { responsive: true, displayModeBar: false, displaylogo: false, showSendToCloud: false };
+
+function themed(layout, dark) {
+  const line = dark ? "#374151" : "#e5e7eb";
+  const axis = { automargin: true, fixedrange: true, gridcolor: line, zerolinecolor: line };
+  return {
+    ...layout,
+    font: { family: "Inter, sans-serif", size: 12, color: dark ? "#d1d5db" : "#4b5563" },
+    paper_bgcolor: "transparent",
+    plot_bgcolor: "transparent",
+    hoverlabel: { bgcolor: dark ? "#1f2937" : "#ffffff", bordercolor: line },
+    legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", traceorder: "normal" },
+    margin: { t: 8, r: 8, b: 8, l: 8, ...layout.margin },
+    xaxis: { ...axis, ...layout.xaxis },
+    yaxis: { ...axis, ...layout.yaxis },
+  };
+}
+
+let drawnDark;
+
+function draw() {
+  const dark = document.documentElement.classList.contains("dark");
+  // Unfold hides the page until it has chosen a theme, and a hidden chart has no width.
+  if (dark === drawnDark || document.documentElement.hasAttribute("x-cloak")) return;
+  drawnDark = dark;
+  for (const element of document.querySelectorAll("[data-figure]")) {
+    const { data, layout } = figures[element.dataset.figure];
+    if (data.length) Plotly.react(element, data, themed(layout, dark), config);
+    else element.textContent = element.dataset.empty;
+  }
+}
+
+new MutationObserver(draw).observe(document.documentElement, { attributes: true });
+draw();

@@ -1,0 +1,82 @@
+"""Past conversations, with OpenAI- or Anthropic-shaped messages."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import msgspec
+from msgspec import Raw, Struct
+
+from levers.core.conversation import (
+    Message,
+    ToolCall,
+    TurnMessages,
+    history_before_last,
+    readable,
+    split_turns,
+)
+from levers.core.decision import Situation
+from levers.core.validation import unknown
+from levers.core.wire.chat import CallEntry, Function
+from levers.core.wire.decoding import MalformedError, as_name, decode
+from levers.core.wire.messages import Block, read_blocks
+from levers.core.wire.tool_list import ToolList, read_tools
+
+_ROLES = ("user", "assistant", "tool", "function", "system", "developer")
+
+
+class _Message(Struct):
+    role: str
+    content: str | list[Block] | None = None
+    tool_calls: list[CallEntry] | None = None
+    function_call: Function | None = None
+
+
+class _Record(Struct):
+    id: str | int | None = None
+    messages: list[_Message] | None = None
+    text: str | None = None
+    tools: Raw = Raw(b"[]")
+
+
+_RECORD = msgspec.json.Decoder(_Record)
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    id: str | int | None
+    turns: list[TurnMessages]
+    tools: ToolList  # Empty unless the record lists its own.
+
+    def last_situation(self) -> Situation:
+        """What was known when the last user message arrived."""
+        return Situation(readable(self.turns[-1].user), history_before_last(self.turns))
+
+
+def read_transcript(record: bytes) -> Transcript:
+    """Read `{"id", "messages"}` or `{"text"}`. Raises MalformedError."""
+    parsed = decode(_RECORD, record)
+    if parsed.messages is not None:
+        turns = split_turns(list(_read_messages(parsed.messages)))
+    elif parsed.text is not None:
+        turns = [TurnMessages(parsed.text, [])]
+    else:
+        raise MalformedError("Expected a `messages` or a `text` field")
+    if not turns:
+        raise MalformedError("`messages` holds no user message")
+    return Transcript(parsed.id, turns, read_tools(bytes(parsed.tools)))
+
+
+def _read_messages(messages: Iterable[_Message]) -> Iterator[Message]:
+    for position, message in enumerate(messages):
+        role, content = message.role.lower(), message.content
+        if role not in _ROLES:
+            raise MalformedError(f"messages[{position}]: {unknown('role', message.role, _ROLES)}")
+        blocks = content if isinstance(content, list) else [Block("text", content)]
+        yield from read_blocks(role, blocks)
+        calls = [entry.call for entry in message.tool_calls or ()]
+        if message.function_call:
+            calls.append(ToolCall("", as_name(message.function_call.name)))
+        if not all(call.name for call in calls):
+            raise MalformedError(f"messages[{position}]: a tool call has no `function.name`")
+        if calls:
+            yield Message("assistant", calls=tuple(calls))

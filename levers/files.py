@@ -1,0 +1,69 @@
+"""Applies and exports composition files."""
+
+from dataclasses import dataclass, field
+
+from django.db import transaction
+
+from levers.core.changes import ConflictError, describe_changes
+from levers.core.composition_file import CompositionFile, TenantEntry, dump_file
+from levers.core.providers import ProviderConfig
+from levers.core.validation import CompositionError
+from levers.models import Provider, Tenant, Version
+from levers.publishing import create_tenant, providers_named_by, publish
+from levers.tenants import lock_tenants
+
+
+@dataclass
+class Applied:
+    provider_changes: dict[str, list[str]] = field(default_factory=dict)
+    published: list[Version] = field(default_factory=list)
+    unchanged: list[Version] = field(default_factory=list)
+
+
+@transaction.atomic
+def apply_file(file: CompositionFile, author: str) -> Applied:
+    """Apply all of the file, or none of it."""
+    applied = Applied()
+    for config in file.providers:
+        if changes := _save_provider(config):
+            applied.provider_changes[config.name] = changes
+    for entry in file.tenants:
+        try:
+            _apply_entry(entry, author, applied)
+        except CompositionError as error:
+            problems = (f"tenant {entry.slug}: {problem}" for problem in error.problems)
+            raise type(error)(*problems) from None
+    return applied
+
+
+def _save_provider(config: ProviderConfig) -> list[str]:
+    existing = Provider.objects.filter(name=config.name).first()
+    before = existing.config.model_dump(exclude_defaults=True) if existing else {}
+    changes = list(describe_changes(before, config.model_dump(exclude_defaults=True)))
+    if changes:
+        Provider.objects.update_or_create(config.document(), name=config.name)
+    return changes
+
+
+def _apply_entry(entry: TenantEntry, author: str, applied: Applied) -> None:
+    composition = entry.composition
+    ids = Tenant.objects.filter(slug=entry.slug).values_list("pk", flat=True)
+    tenant = next(iter(lock_tenants(ids).values()), None)
+    if tenant is None:
+        applied.published.append(create_tenant(composition, author).live)
+    elif composition == tenant.live.composition:
+        applied.unchanged.append(tenant.live)
+    elif entry.version not in (None, tenant.live.number):
+        raise ConflictError(
+            f"version: the file was exported from version {entry.version}, but version "
+            f"{tenant.live.number} by {tenant.live.author} is live. Export again, or delete the "
+            "`version` line to replace it."
+        )
+    else:
+        applied.published.append(publish(tenant, composition, author, base=None))
+
+
+def export_tenant(tenant: Tenant) -> str:
+    composition = tenant.live.composition
+    providers = Provider.objects.filter(name__in=providers_named_by(composition).values())
+    return dump_file(composition, tenant.live.number, (row.config for row in providers))

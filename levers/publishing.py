@@ -1,0 +1,112 @@
+"""The only way in which a tenant's composition changes."""
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from levers.core.changes import ConflictError, describe_changes, merge
+from levers.core.composition import Composition, Mode
+from levers.core.validation import CompositionError, unknown
+from levers.models import BUILT_IN_PROVIDERS, Draft, Provider, Tenant, Version
+from levers.tenants import lock_tenants, with_live_versions
+
+
+@transaction.atomic
+def create_tenant(composition: Composition, author: str) -> Tenant:
+    tenant, created = Tenant.objects.get_or_create(slug=composition.slug)
+    if not created:
+        raise ConflictError(f"slug: a tenant {composition.slug!r} already exists")
+    _add_version(tenant, composition, author)
+    return tenant
+
+
+@transaction.atomic
+def publish(tenant: Tenant, edited: Composition, author: str, base: Version | None) -> Version:
+    """Publish an edit of `base`, keeping what others have published since.
+
+    With no `base`, it replaces whatever is live. An edit that changes nothing adds no version.
+    """
+    if edited.slug != tenant.slug:
+        raise CompositionError(f"slug: must stay {tenant.slug!r}")
+    current = lock_tenants([tenant.pk])[tenant.pk]
+    if base is not None:
+        edited, clashes = rebase(edited, base, current.live)
+        if clashes:
+            raise ConflictError(*clashes)
+    if edited != current.live.composition:
+        _add_version(current, edited, author)
+    tenant.name, tenant.live_version = current.name, current.live
+    return current.live
+
+
+def rebase(edited: Composition, base: Version, live: Version) -> tuple[Composition, list[str]]:
+    """An edit of `base` as an edit of `live`, and the settings that both have changed."""
+    merged, clashes = merge(
+        base.composition.document(), edited.document(), live.composition.document()
+    )
+    return Composition.parse(merged), clashes
+
+
+@transaction.atomic
+def switch_routing(tenant: Tenant, mode: Mode, author: str) -> Version:
+    live = lock_tenants([tenant.pk])[tenant.pk].live
+    return publish(tenant, live.composition.changed(tool_routing_mode=mode), author, live)
+
+
+def save_draft(tenant: Tenant, owner: User, edited: Composition, base: Version) -> Draft:
+    if edited.slug != tenant.slug:
+        raise CompositionError(f"slug: must stay {tenant.slug!r}")
+    check_providers(edited)
+    values = {"base": base, "document": edited.document()}
+    return Draft.objects.update_or_create(values, tenant=tenant, owner=owner)[0]
+
+
+@transaction.atomic
+def publish_draft(draft: Draft) -> Version:
+    version = publish(draft.tenant, draft.composition, draft.owner.username, draft.base)
+    draft.delete()
+    return version
+
+
+def providers_named_by(composition: Composition) -> dict[str, str]:
+    """Each provider name in a composition, by the field that holds it."""
+    named = {f"routes.{prefix}": name for prefix, name in composition.routes.items()}
+    if composition.default_provider:
+        named["default_provider"] = composition.default_provider
+    return named
+
+
+def reasons_to_keep(provider: Provider) -> list[str]:
+    """Why a provider cannot be deleted, if it cannot."""
+    if provider.name in BUILT_IN_PROVIDERS:
+        return [f"{provider} is built in"]
+    return [
+        f"tenant {tenant.slug} sends calls to it"
+        for tenant in with_live_versions()
+        if provider.name in providers_named_by(tenant.live.composition).values()
+    ]
+
+
+def check_providers(composition: Composition) -> None:
+    known = list(Provider.objects.values_list("name", flat=True))
+    problems = [
+        f"{field}: {unknown('provider', name, known)}"
+        for field, name in providers_named_by(composition).items()
+        if name not in known
+    ]
+    if problems:
+        raise CompositionError(*problems)
+
+
+def _add_version(tenant: Tenant, composition: Composition, author: str) -> None:
+    check_providers(composition)
+    previous = tenant.live_version
+    before = previous.composition if previous else Composition(slug=tenant.slug)
+    tenant.live_version = Version.objects.create(
+        tenant=tenant,
+        number=previous.number + 1 if previous else 1,
+        document=composition.document(),
+        changes=list(describe_changes(before.document(), composition.document())),
+        author=author,
+    )
+    tenant.name = composition.name or composition.slug
+    tenant.save()

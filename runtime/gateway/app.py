@@ -1,0 +1,141 @@
+"""The gateway as a raw ASGI application. A Django view would cost more than all the rest."""
+
+import re
+
+import msgspec
+from django.conf import settings
+
+from levers.core.providers import ProviderConfig
+from levers.core.wire import CHAT, MESSAGES, RESPONSES, MalformedError, Request, WireFormat
+from levers.core.wire.embeddings import EMBEDDINGS
+from levers.snapshot import LiveTenant
+from levers.tokens import digest_of
+from runtime.gateway.call import Caller
+from runtime.gateway.errors import GatewayError
+from runtime.gateway.http import Client, HungUpError, Receive, Scope, Send
+from runtime.gateway.pipeline import Pipeline
+from runtime.gateway.providers import check_route, credentials
+from runtime.gateway.recorder import Recorder
+from runtime.gateway.relay import Relay, fetch
+from runtime.gateway.upstream import Upstreams
+from runtime.gateway.watcher import SnapshotWatcher
+from runtime.ledger import Ledger
+from telemetry.outbox import Outbox
+
+_COUNT_TOKENS = "/v1/messages/count_tokens"
+_POSTED: dict[str, WireFormat] = {
+    "/v1/messages": MESSAGES,
+    "/v1/chat/completions": CHAT,
+    "/v1/responses": RESPONSES,
+    "/v1/embeddings": EMBEDDINGS,
+    _COUNT_TOKENS: MESSAGES,
+}
+# No dot may start a segment: the provider key must not reach other paths by way of `..`.
+_MODELS = re.compile(r"/v1/models((?:/\w[\w.:@-]*)*)", re.ASCII)
+
+
+class Gateway:
+    async def start(self) -> None:
+        self._watcher, self._upstreams = SnapshotWatcher(), Upstreams()
+        self._ledger, self._outbox = Ledger(), Outbox()
+        self._pipeline = Pipeline(self._ledger, Recorder(self._outbox.append), settings.SECRET_KEY)
+        await self._watcher.start()
+
+    async def stop(self) -> None:
+        await self._watcher.stop()
+        await self._upstreams.close()
+        self._ledger.close()
+        self._outbox.close()
+
+    async def health(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Always 200: calls are served also while the database is away."""
+        is_current = self._watcher.is_current
+        state = {"status": "ok" if is_current else "degraded", "outbox": self._outbox.counts()}
+        headers = [(b"content-type", b"application/json")]
+        await Client(scope, receive, send).respond(200, headers, msgspec.json.encode(state))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        client, path = Client(scope, receive, send), scope["path"]
+        wire = _POSTED.get(path) or (MESSAGES if "anthropic-version" in client.headers else CHAT)
+        try:
+            await self._serve(client, path, wire)
+        except GatewayError as error:
+            await client.refuse(wire, error)
+        except HungUpError:
+            pass
+
+    async def _serve(self, client: Client, path: str, wire: WireFormat) -> None:
+        models = None if path in _POSTED else _MODELS.fullmatch(path)
+        _check_endpoint(client.method, path, "GET" if models else "POST" if path in _POSTED else "")
+        tenant = await self._authenticate(client.headers)
+        if models:
+            return await self._pass_on(client, self._route(tenant, wire, models[1][1:]), b"")
+        request = _read(wire, await client.read_body())
+        provider = self._route(tenant, wire, request.model)
+        if path == _COUNT_TOKENS:
+            return await self._pass_on(client, provider, request.body)
+        key = credentials(provider)
+        caller = Caller(
+            tenant,
+            client.headers.get("x-levers-conversation", "")[:200],
+            is_retry=client.headers.get("x-stainless-retry-count", "0") != "0",
+        )
+        if wire is EMBEDDINGS:
+            call = self._pipeline.begin_plain(caller, request, provider)
+        else:
+            call = self._pipeline.begin(caller, request, provider, self._watcher.snapshot.profiles)
+        if call.entry:
+            client.extra_headers.append((b"x-levers-turn", call.entry.turn_id.encode()))
+        return await Relay(client, call, self._pipeline).run(self._upstreams, key)
+
+    async def _pass_on(self, client: Client, provider: ProviderConfig, body: bytes) -> None:
+        """Relay a call that is free, and so is not recorded."""
+        answer, content = await fetch(
+            self._upstreams, provider, client, credentials(provider), body
+        )
+        answer.close()
+        await client.respond(answer.status, answer.headers, content)
+
+    async def _authenticate(self, headers: dict[str, str]) -> LiveTenant:
+        bearer = headers.get("authorization", "").rpartition(" ")[2]
+        digests = [digest_of(key) for key in (headers.get("x-api-key"), bearer) if key]
+        if not digests:
+            raise GatewayError(401, "Send a gateway key as `Authorization: Bearer` or `x-api-key`.")
+        if not (tenants := self._tenants_of(digests)):
+            await self._watcher.wait_for_refresh()
+            tenants = self._tenants_of(digests)
+        if not tenants:
+            raise GatewayError(401, "This is not a gateway key, or it has been revoked.")
+        slug = headers.get("x-levers-tenant")
+        if slug is None and len(tenants) > 1:
+            raise GatewayError(400, "This key serves several tenants: name one in X-Levers-Tenant.")
+        tenant = next(iter(tenants.values())) if slug is None else tenants.get(slug)
+        if tenant is None:
+            raise GatewayError(403, f"This key does not serve the tenant {slug!r}.")
+        return tenant
+
+    def _tenants_of(self, digests: list[str]) -> dict[str, LiveTenant] | None:
+        return next(filter(None, map(self._watcher.snapshot.keys.get, digests)), None)
+
+    def _route(self, tenant: LiveTenant, wire: WireFormat, model: str) -> ProviderConfig:
+        name = tenant.composition.provider_for(model, fallback=wire.vendor)
+        provider = self._watcher.snapshot.providers.get(name)
+        if provider is None:
+            raise GatewayError(503, f"This tenant's provider {name!r} no longer exists.")
+        check_route(provider, wire)
+        return provider
+
+
+def _check_endpoint(method: str, path: str, allowed_method: str) -> None:
+    if not allowed_method:
+        served = ", ".join([*_POSTED, "/v1/models"])
+        raise GatewayError(404, f"The gateway does not serve {path[:200]}. It serves {served}.")
+    if method != allowed_method:
+        raise GatewayError(405, f"{path} takes {allowed_method}, not {method}.")
+
+
+def _read(wire: WireFormat, body: bytes) -> Request:
+    try:
+        return wire.read_request(body)
+    except MalformedError as error:
+        raise GatewayError(400, f"The request body is malformed: {error}") from None

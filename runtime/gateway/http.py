@@ -1,0 +1,104 @@
+"""The client's side of a call, over raw ASGI."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import Any
+
+from levers.core.wire import WireFormat
+from runtime.gateway.errors import GatewayError
+
+Scope = dict[str, Any]
+Receive = Callable[[], Awaitable[Mapping[str, Any]]]
+Send = Callable[[Mapping[str, Any]], Awaitable[None]]
+RawHeaders = list[tuple[bytes, bytes]]
+
+MAX_BODY_BYTES = 128 * 1024 * 1024  # The most that a provider takes.
+
+_ONE_HOP = """connection keep-alive te trailer transfer-encoding upgrade proxy-authorization
+    proxy-authenticate proxy-connection content-length"""
+_NOT_FOR_PROVIDER = frozenset(
+    f"""{_ONE_HOP} host authorization x-api-key api-key cookie accept-encoding expect content-type
+    forwarded x-forwarded-for x-forwarded-host x-forwarded-proto x-real-ip""".split()
+)
+_NOT_FOR_CLIENT = frozenset(
+    f"""{_ONE_HOP} content-encoding set-cookie date server alt-svc strict-transport-security
+    x-levers-turn""".encode().split()
+)
+
+
+class HungUpError(Exception):
+    """The client left before it had sent its request."""
+
+
+class Client:
+    __slots__ = (
+        "_header_list",
+        "_receive",
+        "_send",
+        "extra_headers",
+        "headers",
+        "method",
+        "target",
+    )
+
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._receive, self._send = receive, send
+        self._header_list = [
+            (name.decode("latin-1"), value.decode(errors="replace"))
+            for name, value in scope["headers"]
+        ]
+        self.headers: dict[str, str] = dict(self._header_list)
+        self.method: str = scope["method"]
+        path, query = scope["raw_path"].partition(b"/v1")[2], scope["query_string"]
+        self.target: str = (path + b"?" + query if query else path).decode("latin-1")
+        self.extra_headers: RawHeaders = []
+
+    def headers_for_provider(self) -> list[tuple[str, str]]:
+        forwarded = [
+            (name, value)
+            for name, value in self._header_list
+            if name not in _NOT_FOR_PROVIDER and not name.startswith("x-levers-")
+        ]
+        return [*forwarded, ("content-type", "application/json")]
+
+    async def read_body(self) -> bytes:
+        parts, size = [], int(self.headers.get("content-length", 0))
+        received = 0
+        while max(size, received) <= MAX_BODY_BYTES:
+            message = await self._receive()
+            if message["type"] == "http.disconnect":
+                raise HungUpError
+            parts.append(message["body"])
+            received += len(message["body"])
+            if not message.get("more_body") and received <= MAX_BODY_BYTES:
+                return b"".join(parts)
+        raise GatewayError(413, f"The request is larger than {MAX_BODY_BYTES >> 20} MB.")
+
+    async def wait_for_hang_up(self) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+
+    async def start(
+        self, status: int, headers: Iterable[tuple[bytes, bytes]], length: int | None = None
+    ) -> None:
+        kept = [(name, value) for name, value in headers if name.lower() not in _NOT_FOR_CLIENT]
+        if length is not None:
+            kept.append((b"content-length", b"%d" % length))
+        await self._send(
+            {"type": "http.response.start", "status": status, "headers": kept + self.extra_headers}
+        )
+
+    async def write(self, body: bytes, *, more: bool = False) -> None:
+        await self._send({"type": "http.response.body", "body": body, "more_body": more})
+
+    async def respond(
+        self, status: int, headers: Iterable[tuple[bytes, bytes]], body: bytes
+    ) -> None:
+        await self.start(status, headers, len(body))
+        await self.write(body)
+
+    async def refuse(self, wire: WireFormat, error: GatewayError) -> None:
+        headers = [
+            (b"content-type", b"application/json"),
+            (b"x-should-retry", b"true" if error.retryable else b"false"),
+        ]
+        await self.respond(error.status, headers, wire.error_body(error.status, error.message))

@@ -1,0 +1,108 @@
+"""Moves one call's bytes to the provider and back, and sees to it that the call is recorded."""
+
+import asyncio
+from contextlib import suppress
+
+import aiohttp
+
+from levers.core.events import Outcome
+from levers.core.providers import ProviderConfig
+from levers.core.wire import MalformedError, WireFormat
+from levers.core.wire.stream import StreamReader
+from runtime.gateway.call import OpenCall
+from runtime.gateway.errors import GatewayError
+from runtime.gateway.http import Client
+from runtime.gateway.pipeline import Pipeline
+from runtime.gateway.upstream import Answer, Headers, Upstreams, failure
+
+_NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError)
+_CLIENT_CLOSED_REQUEST = 499
+
+
+async def fetch(
+    upstreams: Upstreams, provider: ProviderConfig, client: Client, key: Headers, body: bytes
+) -> tuple[Answer, bytes]:
+    """The provider's answer, with its whole body unless it is a stream."""
+    headers = client.headers_for_provider() + key
+    try:
+        answer = await upstreams.send(provider, client.method, client.target, headers, body)
+        if answer.is_stream and answer.status == 200:
+            return answer, b""
+        answer.is_stream = False
+        try:
+            content = b"".join([chunk async for chunk in answer.chunks])
+        finally:
+            answer.close()
+    except _NETWORK_ERRORS as error:
+        raise failure(provider, error) from error
+    if 300 <= answer.status < 400:
+        # Passed on, it would send the client and its gateway key wherever the provider says.
+        message = f"Provider {provider.name!r} answered with a redirect; correct its base URL."
+        raise GatewayError(502, message)
+    return answer, content
+
+
+class Relay:
+    def __init__(self, client: Client, call: OpenCall, pipeline: Pipeline) -> None:
+        self._client, self._call, self._pipeline = client, call, pipeline
+        self._wire: WireFormat = call.request.format
+        self._status = _CLIENT_CLOSED_REQUEST
+
+    async def run(self, upstreams: Upstreams, key: Headers) -> None:
+        try:
+            # A timeout of zero is asyncio's way to cancel just this block, and the call with it.
+            async with asyncio.timeout(None) as abandon:
+                watch = asyncio.create_task(self._abandon_on_hang_up(abandon))
+                try:
+                    await self._exchange(upstreams, key)
+                finally:
+                    watch.cancel()
+        except TimeoutError:
+            pass
+        except GatewayError as error:
+            self._pipeline.finish(self._call, error.status, "failed")
+            raise
+        finally:
+            self._finish("interrupted")
+
+    async def _abandon_on_hang_up(self, abandon: asyncio.Timeout) -> None:
+        await self._client.wait_for_hang_up()
+        abandon.reschedule(0)
+
+    def _finish(self, outcome: Outcome) -> None:
+        self._pipeline.finish(self._call, self._status, outcome)
+
+    async def _exchange(self, upstreams: Upstreams, key: Headers) -> None:
+        call = self._call
+        answer, body = await fetch(upstreams, call.provider, self._client, key, call.delivery.body)
+        self._status = answer.status
+        if answer.is_stream:
+            try:
+                await self._stream(answer)
+            finally:
+                answer.close()
+            return
+        if answer.status < 300:
+            with suppress(MalformedError):  # It is still the caller's to receive.
+                self._wire.read_reply(body, call.reply)
+        self._finish("completed" if answer.status < 300 and not call.reply.failed else "failed")
+        await self._client.respond(answer.status, answer.headers, body)
+
+    async def _stream(self, answer: Answer) -> None:
+        client, reply = self._client, self._call.reply
+        reader = StreamReader(self._wire, reply)
+        await client.start(answer.status, answer.headers)
+        try:
+            async for chunk in answer.chunks:
+                if events := reader.feed(chunk):
+                    if reply.ended:
+                        self._finish("failed" if reply.failed else "completed")
+                    await client.write(events, more=True)
+            rest = reader.close()
+            reply.ended |= reply.stopped  # Some compatible servers close without a [DONE].
+            problem = f"Provider {self._call.provider.name!r} ended the stream early."
+        except _NETWORK_ERRORS as error:
+            rest, problem = b"", failure(self._call.provider, error).message
+        self._finish("completed" if reply.ended and not reply.failed else "failed")
+        # The SDKs take a stream that simply stops for a finished one.
+        await client.write(rest if reply.ended else self._wire.error_event(problem))

@@ -1,0 +1,94 @@
+"""Places a request in its conversation and turn, and decides the turn if it is a new one."""
+
+from msgspec.structs import replace
+
+from levers.core.classifier import Cue, cue_of
+from levers.core.conversation import (
+    REMEMBERED_TURNS,
+    Exchange,
+    TurnMessages,
+    history_before_last,
+    readable,
+    split_turns,
+)
+from levers.core.decision import Situation, decide
+from levers.core.events import ToolRoutingDecisionEvent, decision_event, new_id
+from levers.core.wire import Request
+from levers.snapshot import LiveTenant
+from runtime.gateway import marks
+from runtime.gateway.call import Caller
+from runtime.gateway.errors import GatewayError
+from runtime.ledger import Entry, Ledger, key_of
+
+
+def find_previous(ledger: Ledger, request: Request, caller: Caller) -> Entry | None:
+    """The ledger's entry for the reply that this request follows."""
+    key = marks.stored_key(request) or marks.last_reply_key(request, caller.scope)
+    entry = ledger.find(key) if key else None
+    if entry and entry.tenant_id != caller.tenant.id:
+        stored_id = request.previous_response_id or request.stored_conversation_id
+        raise GatewayError(404, f"{stored_id!r} was not found among this tenant's responses.")
+    return entry
+
+
+def place(
+    request: Request, caller: Caller, previous: Entry | None, end_user: str, now: float
+) -> tuple[Entry, ToolRoutingDecisionEvent | None]:
+    """The request's turn, with the event of its decision if it starts here."""
+    turns = split_turns(request.messages)
+    if previous and _continues(previous, request, turns):
+        return previous, None
+    tenant, toolset = caller.tenant, request.tools.toolset
+    is_stored = marks.stored_key(request) is not None
+    history = history_before_last(turns)
+    if is_stored and not (previous and previous.cues):
+        history = (Exchange(None), *history)[-REMEMBERED_TURNS:]
+    message = readable(turns[-1].user) if turns else None
+    situation = Situation(message, history, request.chosen, request.must_call, request.referenced)
+    earlier = previous.cues if is_stored and previous else ()
+    cues = _cues(situation, earlier, tenant) if request.format.name == "responses" else ()
+    decision = decide(tenant.rules, situation, toolset, cues[1:] or None)
+    mode = tenant.composition.tool_routing_mode
+    is_narrowed = mode == "enforce" and len(decision.kept) < len(toolset.tools)
+    entry = replace(
+        fresh_entry(caller, previous, now),
+        message_digest=key_of(turns[-1].user) if turns else b"",
+        toolset=toolset.digest,
+        kept=decision.kept if is_narrowed else None,
+        cues=cues[:REMEMBERED_TURNS],
+    )
+    return entry, decision_event(
+        decision,
+        toolset,
+        tenant_id=tenant.id,
+        at=now,
+        turn_id=entry.turn_id,
+        conversation_id=entry.conversation_id,
+        version=tenant.version,
+        rules=tenant.rules.digest,
+        mode=mode,
+        situation=situation if tenant.composition.text_retention_days else None,
+        continues_turn_id=previous.turn_id if previous and earlier else "",
+        end_user=end_user,
+    )
+
+
+def fresh_entry(caller: Caller, previous: Entry | None, now: float) -> Entry:
+    turn_id = new_id(now)
+    conversation_id = caller.conversation_id or (previous.conversation_id if previous else turn_id)
+    return Entry(
+        caller.tenant.id, conversation_id, turn_id, bound=bool(previous and previous.bound)
+    )
+
+
+def _continues(previous: Entry, request: Request, turns: list[TurnMessages]) -> bool:
+    if not turns:
+        return True
+    was_answered = any(message.role == "assistant" for message in turns[-1].rest)
+    return was_answered and key_of(turns[-1].user) == previous.message_digest
+
+
+def _cues(situation: Situation, earlier: tuple[Cue, ...], tenant: LiveTenant) -> tuple[Cue, ...]:
+    """This turn, then those before it. Any response can be continued later by its id alone."""
+    exchanges = [Exchange.of(situation.message, "", ()), *reversed(situation.history)]
+    return (*(cue_of(exchange, tenant.rules.matcher) for exchange in exchanges), *earlier)

@@ -1,0 +1,86 @@
+"""All outbound HTTP: addresses, credentials, timeouts. It never retries and never follows."""
+
+import asyncio
+import urllib.request
+from collections.abc import AsyncIterator, Callable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import aiohttp
+from yarl import URL
+
+from levers.core.providers import ProviderConfig
+from runtime.gateway.errors import GatewayError
+from runtime.simulator import SimulatedReply, Simulator
+
+Headers = list[tuple[str, str]]
+
+# A little over the SDKs' own ten minutes, so that the caller's timeout is the one that counts.
+_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=660)
+
+
+@dataclass(slots=True)
+class Answer:
+    status: int
+    headers: Iterable[tuple[bytes, bytes]]
+    is_stream: bool
+    chunks: AsyncIterator[bytes]
+    close: Callable[[], object]
+
+
+def failure(provider: ProviderConfig, error: Exception) -> GatewayError:
+    if isinstance(error, TimeoutError):
+        message = f"Provider {provider.name!r} did not answer in time."
+        return GatewayError(504, message, retryable=True)
+    message = f"The connection to provider {provider.name!r} failed ({type(error).__name__})."
+    return GatewayError(502, message, retryable=True)
+
+
+@lru_cache(maxsize=1024)
+def _address(provider: ProviderConfig, target: str) -> tuple[URL, str | None]:
+    """The URL and its proxy. aiohttp's own `trust_env` would cost a thread hop on every call."""
+    url = URL(str(URL(provider.api_root)).rstrip("/") + target, encoded=True)
+    is_direct = urllib.request.proxy_bypass(url.host or "")
+    return url, None if is_direct else urllib.request.getproxies().get(url.scheme)
+
+
+class Upstreams:
+    """Made on the event loop that uses it."""
+
+    def __init__(self) -> None:
+        self._simulator = Simulator()
+        self._session = aiohttp.ClientSession(
+            # With a limit, one tenant's slow provider would make the others queue.
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),  # A cookie would pass from tenant to tenant.
+            timeout=_TIMEOUT,
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def send(
+        self, provider: ProviderConfig, method: str, target: str, headers: Headers, body: bytes
+    ) -> Answer:
+        """`target` is the path after `/v1`, with its query. Raises ClientError or TimeoutError."""
+        if provider.kind == "simulator":
+            path = "/v1" + target.partition("?")[0]
+            return _simulated(self._simulator.respond(method, path, dict(headers), body))
+        url, proxy = _address(provider, target)
+        response = await self._session.request(
+            method, url, headers=headers, data=body or None, proxy=proxy, allow_redirects=False
+        )
+        is_stream = response.headers.get("content-type", "").startswith("text/event-stream")
+        chunks = response.content.iter_any()
+        return Answer(response.status, response.raw_headers, is_stream, chunks, response.release)
+
+
+def _simulated(reply: SimulatedReply) -> Answer:
+    async def chunks() -> AsyncIterator[bytes]:
+        for chunk in reply.chunks:
+            yield chunk
+            await asyncio.sleep(0)
+
+    headers = [(name.encode(), value.encode()) for name, value in reply.headers.items()]
+    is_stream = reply.headers["content-type"].startswith("text/event-stream")
+    return Answer(reply.status, headers, is_stream, chunks(), lambda: None)

@@ -1,0 +1,67 @@
+"""Remembers which tenant, conversation and turn each reply belongs to. It holds no text."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+from django.conf import settings
+from msgspec import Struct
+
+from levers.core.classifier import Cue
+from telemetry.local_file import connect
+
+LIFETIME_SECONDS = 30 * 24 * 3600  # As long as OpenAI keeps a stored response.
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS entries (
+    key BLOB NOT NULL UNIQUE, written_at REAL NOT NULL, entry BLOB NOT NULL
+);
+"""
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    tenant_id: int
+    conversation_id: str
+    turn_id: str
+    message_digest: bytes = b""
+    toolset: str = ""
+    kept: tuple[str, ...] | None = None  # None unless the turn is enforced and narrowed.
+    # The conversation has been on a model that binds its thinking to the list of tools.
+    bound: bool = False
+    # This turn and those before it, for a next request that leaves its history with the provider.
+    cues: tuple[Cue, ...] = ()
+
+
+_ENCODER = msgspec.msgpack.Encoder()
+_DECODER = msgspec.msgpack.Decoder(Entry)
+
+
+def key_of(*parts: object) -> bytes:
+    return hashlib.blake2b(_ENCODER.encode(parts), digest_size=16).digest()
+
+
+class Ledger:
+    def __init__(self, path: Path | None = None) -> None:
+        self._db = connect(path or settings.LEVERS_DATA_DIR / "ledger.sqlite3", _SCHEMA)
+
+    def find(self, key: bytes) -> Entry | None:
+        row = self._db.execute("SELECT entry FROM entries WHERE key = ?", [key]).fetchone()
+        return _DECODER.decode(row[0]) if row else None
+
+    def remember(self, keys: Iterable[bytes], entry: Entry, now: float) -> None:
+        encoded = _ENCODER.encode(entry)
+        rows = [(key, now, encoded) for key in keys]
+        if rows:
+            statement = "REPLACE INTO entries VALUES " + ", ".join(["(?, ?, ?)"] * len(rows))
+            self._db.execute(statement, [value for row in rows for value in row])
+
+    def forget_some_expired(self, now: float) -> int:
+        """Rows are in order of writing, so the expired ones come first and need no index."""
+        statement = """
+            DELETE FROM entries
+            WHERE rowid IN (SELECT rowid FROM entries ORDER BY rowid LIMIT 500) AND written_at < ?
+        """
+        return self._db.execute(statement, [now - LIFETIME_SECONDS]).rowcount
+
+    def close(self) -> None:
+        self._db.close()

@@ -1,0 +1,41 @@
+"""Sends `/v1/` to the gateway, and everything else to Django."""
+
+import gc
+import os
+
+import django
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "symfonic_site.settings")
+django.setup()
+
+from dashboard.plotly_script import install_plotly  # noqa: E402
+from runtime.gateway.app import Gateway  # noqa: E402
+from runtime.gateway.http import Receive, Scope, Send  # noqa: E402
+
+install_plotly()  # Before the static files are listed.
+_django = get_asgi_application()
+_gateway = Gateway()
+
+
+async def application(scope: Scope, receive: Receive, send: Send) -> None:
+    if scope["type"] == "lifespan":
+        await _lifespan(receive, send)
+    elif scope["path"].startswith("/v1/"):
+        await _gateway(scope, receive, send)
+    elif scope["path"] == "/healthz":
+        await _gateway.health(scope, receive, send)
+    else:
+        await _django(scope, receive, send)  # type: ignore[arg-type]
+
+
+async def _lifespan(receive: Receive, send: Send) -> None:
+    await receive()
+    await _gateway.start()
+    # Large requests make many short-lived objects, and each collection would walk all of Django.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
+    await send({"type": "lifespan.startup.complete"})
+    await receive()
+    await _gateway.stop()
+    await send({"type": "lifespan.shutdown.complete"})

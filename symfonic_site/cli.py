@@ -1,0 +1,73 @@
+"""The `symfonic-levers` command. Django is imported late, so that `--help` is instant."""
+
+import os
+import sys
+
+USAGE = """\
+usage: symfonic-levers COMMAND [ARGUMENTS]
+
+  serve [--host H] [--port P] [--workers N]   Run the dashboard, API, gateway and worker
+  demo [--host H] [--port P]                  The same, on simulated sample data
+  apply FILE [--dry-run]                      Publish a composition file
+  export TENANT                               Print a tenant's composition file
+  key TENANT...                               Print a new gateway key
+  import TENANT FILE [--tools FILE]           Load past conversations as evidence
+  route TENANT FILE                           Print the decision for each line of a file
+  report TENANT [--json]                      Print totals and evidence for the live version
+
+`COMMAND --help` says more. Django's own commands, such as `changepassword`, work too.
+State is kept in LEVERS_DATA_DIR, by default your user's data folder.
+"""
+_NEED_NO_TABLES = {"help", "version", "--version", "check", "migrate", "makemigrations"}
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if not arguments or arguments[0] in ("-h", "--help"):
+        sys.stdout.write(USAGE)
+        return
+    os.environ["DJANGO_SETTINGS_MODULE"] = "symfonic_site.settings"
+    os.umask(0o077)  # The data folder holds conversations.
+    try:
+        _run(arguments[0], arguments[1:])
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        os._exit(141)  # The reader has gone, as `head` does; exiting normally would flush again.
+
+
+def _run(command: str, arguments: list[str]) -> None:
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line, get_commands
+    from django.db import OperationalError
+
+    from symfonic_site.database import migrate_if_needed
+
+    try:
+        if command == "demo":
+            _use_demo_data()
+        django.setup()
+        wants_help = "--help" in arguments or "-h" in arguments
+        if command in get_commands() and command not in _NEED_NO_TABLES and not wants_help:
+            migrate_if_needed()
+    except ImproperlyConfigured as error:
+        sys.exit(f"Error: {error}")
+    except OperationalError as error:
+        sys.exit(f"Error: the database cannot be opened: {error}")
+    execute_from_command_line(["symfonic-levers", command, *arguments])
+
+
+def _use_demo_data() -> None:
+    """Sample tenants must never reach a real database or broker."""
+    from symfonic_site.environment import read_environment
+
+    environment = read_environment()
+    environment.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    os.environ.update(
+        LEVERS_DATA_DIR=str(environment.data_dir / "demo"),
+        LEVERS_DEMO="true",
+        LEVERS_DATABASE_URL="",
+        LEVERS_BROKER_URL="",
+        LEVERS_SECRET_KEY="",
+    )

@@ -1,0 +1,49 @@
+"""The `LEVERS_*` environment variables."""
+
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+from django.core.exceptions import ImproperlyConfigured
+from filelock import FileLock
+from platformdirs import user_data_path
+from pydantic import AfterValidator, Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="LEVERS_", env_ignore_empty=True)
+
+    data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Field(
+        default_factory=lambda: user_data_path("symfonic-levers")
+    )
+    database_url: str = ""
+    broker_url: str = ""
+    secret_key: str = ""
+    allowed_hosts: str = ""
+    https: bool = False
+    debug: bool = False
+    demo: bool = False
+
+    def prepare_data_dir(self) -> str:
+        """Make the data folder, and return the secret key, which is made on first use."""
+        path = self.data_dir / "secret_key"
+        try:
+            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if self.secret_key:
+                return self.secret_key
+            with FileLock(path.with_suffix(".lock")):
+                path.touch(mode=0o600)
+                if not path.read_text():
+                    path.write_text(secrets.token_urlsafe(50))
+                return path.read_text()
+        except OSError as error:
+            raise ImproperlyConfigured(f"LEVERS_DATA_DIR cannot be used: {error}") from None
+
+
+def read_environment() -> Environment:
+    try:
+        return Environment()
+    except ValidationError as error:
+        problems = (f"LEVERS_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
+        raise ImproperlyConfigured("; ".join(problems)) from None

@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from levers.tenants import get_tenant, issue_key
+from symfonic_site.management.base import LeversCommand
+
+
+class Command(LeversCommand):
+    help = "Print a new gateway key. A key for several tenants needs X-Levers-Tenant on each call."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("tenants", nargs="+", metavar="tenant")
+        parser.add_argument("--label", default="", help="what will use the key")
+
+    def handle(self, *args: Any, tenants: list[str], label: str, **options: Any) -> None:
+        _, secret = issue_key([get_tenant(slug) for slug in tenants], label[:200])
+        self.stdout.write(secret)

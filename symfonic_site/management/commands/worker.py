@@ -1,0 +1,26 @@
+import os
+import threading
+import warnings
+from typing import Any
+
+from celery.beat import Scheduler, Service
+from celery.exceptions import SecurityWarning
+
+from symfonic_site.celery import app
+from symfonic_site.management.base import LeversCommand
+from symfonic_site.supervisor import follow_supervisor
+
+
+class Command(LeversCommand):
+    help = "Run the Celery worker and its schedule. `serve` runs this for you."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        follow_supervisor()
+        # Its advice for root, to pass --uid, is about an option that this command does not have.
+        warnings.simplefilter("ignore", SecurityWarning)
+        os.nice(10)  # Calls that someone is waiting for come first.
+        # A thread, where Celery's `--beat` would fork a process that outlives a killed worker.
+        beat = Service(app, scheduler_cls=Scheduler)
+        threading.Thread(target=beat.start, daemon=True).start()
+        alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+        app.worker_main(["--quiet", "worker", "--pool=solo", "--loglevel=ERROR", *alone])

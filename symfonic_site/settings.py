@@ -1,0 +1,137 @@
+from pathlib import Path
+from typing import Any
+
+import dj_database_url
+import django_stubs_ext
+
+from dashboard.navigation import UNFOLD as UNFOLD
+from symfonic_site.environment import read_environment
+
+django_stubs_ext.monkeypatch()  # Lets Django's classes take the type parameters that mypy needs.
+
+_env = read_environment()
+_here = Path(__file__).parent
+
+SECRET_KEY = _env.prepare_data_dir()
+LEVERS_DATA_DIR = _env.data_dir
+LEVERS_DEMO = _env.demo
+DEBUG = _env.debug
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *_env.allowed_hosts.replace(",", " ").split()]
+
+INSTALLED_APPS = [
+    "symfonic_site",
+    "dashboard",
+    "runtime",
+    "telemetry",
+    "levers",
+    "unfold",
+    "ninja",  # Without it, the API's docs page loads its scripts from a CDN.
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "csp.middleware.CSPMiddleware",
+]
+ROOT_URLCONF = "symfonic_site.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # The first is where a wheel puts them, the second where a checkout has them.
+        "DIRS": [_here / "templates", _here.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "dashboard.navigation.demo_flag",
+            ]
+        },
+    }
+]
+TIME_ZONE = "UTC"
+USE_I18N = False
+DATETIME_FORMAT = "Y-m-d H:i e"
+
+_SQLITE: dict[str, Any] = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": LEVERS_DATA_DIR / "levers.sqlite3",
+    "OPTIONS": {
+        # Several processes write. A transaction that began as a read could not wait its turn.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+    },
+}
+DATABASES = {"default": dj_database_url.parse(_env.database_url) if _env.database_url else _SQLITE}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+STATIC_URL = "/static/"
+(LEVERS_DATA_DIR / "static").mkdir(exist_ok=True)
+STATICFILES_DIRS = [LEVERS_DATA_DIR / "static"]
+SERVESTATIC_USE_FINDERS = True
+SERVESTATIC_IMMUTABLE_FILE_TEST = r"/plotly-[\d.]+\.min\.js$"
+
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "overview"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+# Cookies ignore the port, so the usual names would clash with any other Django site on localhost.
+SESSION_COOKIE_NAME = "levers_demo_session" if LEVERS_DEMO else "levers_session"
+CSRF_COOKIE_NAME = "levers_csrf"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _env.https
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _env.https else None
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "script-src": ["'self'", "'unsafe-eval'"],  # Unfold's Alpine.js evaluates its attributes.
+        "style-src": ["'self'", "'unsafe-inline'"],
+        "img-src": ["'self'", "data:", "blob:"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+    }
+}
+# The keyword editor posts up to three fields for each tool.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 30_000
+DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 1024 * 1024
+
+CELERY_BROKER_URL = _env.broker_url or "filesystem://"
+_queue = LEVERS_DATA_DIR / "queue"
+if not _env.broker_url:
+    _queue.mkdir(exist_ok=True)
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "data_folder_in": str(_queue),
+        "data_folder_out": str(_queue),
+        "control_folder": str(LEVERS_DATA_DIR / "queue-control"),
+        "polling_interval": 0.2,
+    }
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BEAT_SCHEDULE = {
+    "catch-up": {"task": "telemetry.tasks.catch_up", "schedule": 30, "options": {"expires": 30}},
+    "expire-ledger": {"task": "runtime.tasks.expire_ledger", "schedule": 3600},
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}

@@ -1,0 +1,55 @@
+"""Says what the live rules make of a stored turn."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from levers.core.decision import Rules, Situation, decide
+from levers.core.tools import Tool, Toolset
+from telemetry.models import StoredToolset, Turn
+
+
+class Ruling(NamedTuple):
+    label: str
+    kept: Collection[str]
+
+
+def load_toolsets(turns: Iterable[Turn]) -> dict[str, Toolset]:
+    wanted = {(turn.tenant_id, turn.toolset) for turn in turns}
+    rows = StoredToolset.objects.filter(
+        tenant__in={tenant for tenant, _ in wanted}, digest__in={digest for _, digest in wanted}
+    )
+    return {row.digest: Toolset(msgspec.convert(row.tools, list[Tool])) for row in rows}
+
+
+def situation_of(turn: Turn) -> Situation | None:
+    return None if turn.situation is None else msgspec.convert(turn.situation, Situation)
+
+
+def rule_on(turn: Turn, rules: Rules, toolset: Toolset | None) -> Ruling | None:
+    """The decision that `rules` give for a turn, or None if it can no longer be worked out."""
+    if toolset is None:
+        return None
+    if turn.rules == rules.digest:
+        return Ruling(turn.label, toolset.names if turn.kept is None else turn.kept)
+    situation = situation_of(turn)
+    if situation is None:
+        return None
+    decision = decide(rules, situation, toolset)
+    return Ruling(decision.verdict.label, decision.kept)
+
+
+def judge(turn: Turn, rules: Rules, toolset: Toolset | None) -> None:
+    ruling = rule_on(turn, rules, toolset)
+    turn.judged_rules = rules.digest
+    if ruling is None or toolset is None:
+        turn.judged_label, turn.schema_tokens, turn.saved_tokens = "", 0, 0
+        turn.counts_for_recall, turn.missed = False, None
+        return
+    turn.judged_label = ruling.label
+    turn.schema_tokens, turn.saved_tokens = toolset.tokens, toolset.tokens_outside(ruling.kept)
+    # A model cannot be seen to want a tool that it was not shown.
+    turn.counts_for_recall = bool(turn.called) and turn.mode != "enforce"
+    missed = [name for name in turn.called if name in toolset.names and name not in ruling.kept]
+    turn.missed = missed if missed and turn.counts_for_recall else None

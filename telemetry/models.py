@@ -1,0 +1,224 @@
+from decimal import Decimal
+
+from django.core.validators import MinValueValidator
+from django.db import models
+from django.db.models import Q
+
+from levers.models import Tenant
+
+NANOS_PER_USD = 10**9  # Money is whole billionths of a dollar, which every database sums exactly.
+
+
+class StoredToolset(models.Model):
+    """A list of tools as it was offered, shared by all the turns that offered it."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
+    digest = models.CharField(max_length=32)
+    tools = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "digest"], name="toolset_digest")]
+
+    def __str__(self) -> str:
+        return self.digest
+
+
+class Turn(models.Model):
+    id = models.CharField(primary_key=True, max_length=32)
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="turns", db_index=False)
+    conversation = models.CharField(max_length=200)
+    end_user = models.CharField(max_length=32, blank=True)
+    at = models.DateTimeField()
+    toolset = models.CharField(max_length=32)
+    called = models.JSONField(default=list)
+
+    # Masked text. It expires, and some tenants store none.
+    situation = models.JSONField(null=True)
+    reply = models.TextField(blank=True)
+
+    # What was decided at the time.
+    version = models.PositiveIntegerField()
+    rules = models.CharField(max_length=16)
+    mode = models.CharField(max_length=10)
+    label = models.CharField(max_length=10)
+    kept = models.JSONField(null=True)  # Null when every tool was kept.
+
+    # What the live rules make of it. An empty label means that it cannot be replayed.
+    judged_rules = models.CharField(max_length=16)
+    judged_label = models.CharField(max_length=10, blank=True)
+    schema_tokens = models.PositiveIntegerField(default=0)
+    saved_tokens = models.PositiveIntegerField(default=0)
+    counts_for_recall = models.BooleanField(default=False)
+    missed = models.JSONField(null=True)  # Null when nothing was missed.
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "judged_rules"], name="turn_by_rules"),
+            models.Index(
+                fields=["tenant", "at"], name="turn_with_text", condition=Q(situation__isnull=False)
+            ),
+            models.Index(
+                fields=["tenant", "at"], name="turn_missed", condition=Q(missed__isnull=False)
+            ),
+            models.Index(
+                fields=["tenant", "conversation", "counts_for_recall"],
+                name="turn_for_recall",
+                condition=Q(counts_for_recall=True),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.id
+
+
+class Metered(models.Model):
+    """Tokens and their cost, for one call or summed over many."""
+
+    uncached = models.BigIntegerField(default=0)
+    cache_read = models.BigIntegerField(default=0)
+    cache_write = models.BigIntegerField(default=0)
+    output = models.BigIntegerField(default=0)
+    withheld_tokens = models.BigIntegerField(default=0)
+    uncached_cost = models.BigIntegerField(default=0)
+    cache_read_cost = models.BigIntegerField(default=0)
+    cache_write_cost = models.BigIntegerField(default=0)
+    output_cost = models.BigIntegerField(default=0)
+    fees_cost = models.BigIntegerField(default=0)
+
+    class Meta:
+        abstract = True
+
+
+COST_FIELDS = ("uncached_cost", "cache_read_cost", "cache_write_cost", "output_cost", "fees_cost")
+
+
+class Call(Metered):
+    id = models.CharField(primary_key=True, max_length=32)
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="calls", db_index=False)
+    turn = models.CharField(max_length=32, blank=True)  # Embeddings belong to no turn.
+    at = models.DateTimeField()
+    format = models.CharField(max_length=12)
+    provider = models.CharField(max_length=50)
+    simulated = models.BooleanField()
+    model = models.CharField(max_length=200)
+    status = models.PositiveSmallIntegerField()
+    outcome = models.CharField(max_length=12)
+    duration_ms = models.PositiveIntegerField()
+    cache_write_1h = models.BigIntegerField(default=0)
+    usage_is_estimate = models.BooleanField()
+    priced = models.BooleanField()
+    tools_offered = models.PositiveIntegerField()
+    tools_sent = models.PositiveIntegerField()
+    obstacle = models.CharField("why every tool was sent", max_length=20, blank=True)
+    violations = models.JSONField("withheld tools that were called", null=True)
+    fault = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "id"], name="call_by_tenant"),
+            models.Index(fields=["turn"], name="call_by_turn"),
+            models.Index(fields=["model"], name="call_unpriced", condition=Q(priced=False)),
+        ]
+
+    def __str__(self) -> str:
+        return self.id
+
+    @property
+    def cost_usd(self) -> float | None:
+        nanos: int = sum(getattr(self, name) for name in COST_FIELDS)
+        return nanos / NANOS_PER_USD if self.priced else None
+
+
+class Grain(models.TextChoices):
+    HOUR = "hour"
+    DAY = "day"
+
+
+class Rollup(models.Model):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
+    grain = models.CharField(max_length=4, choices=Grain)
+    start = models.DateTimeField()
+
+    class Meta:
+        abstract = True
+
+
+class UsageRollup(Rollup, Metered):
+    provider = models.CharField(max_length=50)
+    simulated = models.BooleanField()
+    model = models.CharField(max_length=200)
+    obstacle = models.CharField(max_length=20, blank=True)
+    calls = models.BigIntegerField()
+    failed_calls = models.BigIntegerField()
+    estimated_calls = models.BigIntegerField()
+    unpriced_calls = models.BigIntegerField()
+    narrowed_calls = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant", "grain", "start", "provider", "simulated", "model", "obstacle"],
+                name="usage_bucket",
+            )
+        ]
+        indexes = [models.Index(fields=["grain", "start"], name="usage_by_time")]
+
+    def __str__(self) -> str:
+        return f"{self.model} at {self.start}"
+
+
+class RoutingRollup(Rollup):
+    """Turns, under the rules that they were last judged by. Replay moves them to the live rules."""
+
+    rules = models.CharField(max_length=16)
+    turns = models.BigIntegerField()
+    action_turns = models.BigIntegerField()
+    knowledge_turns = models.BigIntegerField()
+    ambiguous_turns = models.BigIntegerField()
+    unreplayable_turns = models.BigIntegerField()
+    enforced_turns = models.BigIntegerField()
+    tool_turns = models.BigIntegerField()
+    missed_turns = models.BigIntegerField()
+    schema_tokens = models.BigIntegerField()
+    saved_tokens = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant", "grain", "rules", "start"], name="routing_bucket"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.rules} at {self.start}"
+
+
+def _rate(name: str, *, falls_back_to: str = "") -> "models.DecimalField[Decimal, Decimal]":
+    return models.DecimalField(
+        f"{name}, USD per million tokens",
+        max_digits=11,
+        decimal_places=6,
+        validators=[MinValueValidator(0)],
+        null=bool(falls_back_to),
+        blank=bool(falls_back_to),
+        help_text=f"Empty means the {falls_back_to} rate." if falls_back_to else "",
+    )
+
+
+class Price(models.Model):
+    """An operator's price. It wins over the list price, and fills in calls that had none."""
+
+    model = models.CharField(
+        max_length=200, unique=True, help_text="The model id, as the costs page shows it."
+    )
+    uncached = _rate("uncached input")
+    output = _rate("output")
+    cache_read = _rate("cache read", falls_back_to="uncached")
+    cache_write = _rate("cache write", falls_back_to="uncached")
+    cache_write_1h = _rate("one-hour cache write", falls_back_to="cache write")
+
+    class Meta:
+        ordering = ["model"]
+
+    def __str__(self) -> str:
+        return self.model

@@ -1,0 +1,84 @@
+"""Hourly and daily sums, changed in the same transaction as the rows that they sum."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from typing import Any, Generic, TypeVar
+
+from levers.core.usage import TOKEN_KINDS
+from telemetry.bulk import upsert
+from telemetry.models import COST_FIELDS, Call, Grain, Rollup, RoutingRollup, Turn, UsageRollup
+
+Row = TypeVar("Row", Call, Turn)
+
+
+def _field(name: str) -> Callable[[Any], int]:
+    return lambda row: vars(row)[name]
+
+
+USAGE_COUNTERS: Mapping[str, Callable[[Call], int]] = {
+    "calls": lambda call: 1,
+    "failed_calls": lambda call: call.outcome == "failed",
+    "estimated_calls": lambda call: call.usage_is_estimate,
+    "unpriced_calls": lambda call: not call.priced,
+    "narrowed_calls": lambda call: call.tools_sent < call.tools_offered,
+    **{name: _field(name) for name in (*TOKEN_KINDS, "withheld_tokens", *COST_FIELDS)},
+}
+ROUTING_COUNTERS: Mapping[str, Callable[[Turn], int]] = {
+    "turns": lambda turn: 1,
+    "action_turns": lambda turn: turn.judged_label == "action",
+    "knowledge_turns": lambda turn: turn.judged_label == "knowledge",
+    "ambiguous_turns": lambda turn: turn.judged_label == "ambiguous",
+    "unreplayable_turns": lambda turn: not turn.judged_label,
+    "enforced_turns": lambda turn: turn.mode == "enforce",
+    "tool_turns": lambda turn: turn.counts_for_recall,
+    "missed_turns": lambda turn: bool(turn.missed),
+    "schema_tokens": lambda turn: turn.schema_tokens,
+    "saved_tokens": lambda turn: turn.saved_tokens,
+}
+
+
+def start_of(moment: datetime, grain: str) -> datetime:
+    hour = moment.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
+    return hour if grain == Grain.HOUR else hour.replace(hour=0)
+
+
+class Tally(Generic[Row]):
+    """Collects changes to a rollup. To change a row: `remove` it, alter it, and `add` it."""
+
+    def __init__(
+        self,
+        model: type[Rollup],
+        dimensions: Mapping[str, str],
+        counters: Mapping[str, Callable[[Row], int]],
+    ) -> None:
+        self._model, self._dimensions = model, dimensions
+        self._counters: Mapping[str, Callable[[Row], int]] = counters
+        self._changes: dict[tuple[Any, ...], list[list[int]]] = defaultdict(list)
+
+    def add(self, row: Row, sign: int = 1) -> None:
+        values: dict[str, Any] = vars(row)
+        hour = row.at.timestamp() // 3600
+        bucket = (hour, row.tenant_id, *[values[name] for name in self._dimensions.values()])
+        self._changes[bucket].append([sign * count(row) for count in self._counters.values()])
+
+    def remove(self, row: Row) -> None:
+        self.add(row, -1)
+
+    def save(self) -> None:
+        key: list[str] = ["grain", "start", "tenant", *self._dimensions]
+        rows = []
+        for (hour, *rest), changes in self._changes.items():
+            sums: list[int] = [sum(column) for column in zip(*changes, strict=True)]
+            moment = datetime.fromtimestamp(hour * 3600, UTC)
+            rows += [[grain, start_of(moment, grain), *rest, *sums] for grain in Grain.values]
+        upsert(self._model, [*key, *self._counters], rows, key=key, add=True)
+
+
+def usage_tally() -> Tally[Call]:
+    dimensions = {name: name for name in ("provider", "simulated", "model", "obstacle")}
+    return Tally(UsageRollup, dimensions, USAGE_COUNTERS)
+
+
+def routing_tally() -> Tally[Turn]:
+    return Tally(RoutingRollup, {"rules": "judged_rules"}, ROUTING_COUNTERS)

@@ -1,0 +1,33 @@
+"""The database sink. Storing the same events again changes nothing."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import msgspec
+from django.db import transaction
+
+from levers.catalogue import add_tools
+from levers.core.events import CallEvent, Event, ToolsSeenEvent
+from levers.tenants import lock_tenants
+from telemetry.calls import store_calls
+from telemetry.models import StoredToolset
+from telemetry.turns import TurnEvent, store_turns
+
+
+@transaction.atomic
+def store_events(events: Sequence[Event]) -> int:
+    """Returns how many turns were new. Events of a tenant that has been deleted are dropped."""
+    tenants = lock_tenants(event.tenant_id for event in events)
+    events = [event for event in events if event.tenant_id in tenants]
+    for event in events:
+        if isinstance(event, ToolsSeenEvent):
+            _store_tools(event)
+    store_calls([event for event in events if isinstance(event, CallEvent)])
+    return store_turns([event for event in events if isinstance(event, TurnEvent)], tenants)
+
+
+def _store_tools(event: ToolsSeenEvent) -> None:
+    tools = msgspec.to_builtins(event.tools)
+    toolset = StoredToolset(tenant_id=event.tenant_id, digest=event.toolset, tools=tools)
+    StoredToolset.objects.bulk_create([toolset], ignore_conflicts=True)
+    add_tools(event.tenant_id, event.definitions, datetime.fromtimestamp(event.at, UTC))

@@ -1,0 +1,75 @@
+"""Stores turns, and what the model went on to do in them."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+import msgspec
+
+from levers.core.conversation import REMEMBERED_TURNS, Exchange
+from levers.core.decision import Situation
+from levers.core.events import ToolRoutingDecisionEvent, TurnProgressEvent
+from levers.models import Tenant
+from telemetry.bulk import save_all
+from telemetry.judging import judge, load_toolsets, situation_of
+from telemetry.models import Turn
+from telemetry.rollups import routing_tally
+
+TurnEvent = ToolRoutingDecisionEvent | TurnProgressEvent
+
+
+def store_turns(events: Sequence[TurnEvent], tenants: Mapping[int, Tenant]) -> int:
+    """Returns how many turns were new."""
+    ids = {event.turn_id for event in events}
+    ids.update(e.continues_turn_id for e in events if isinstance(e, ToolRoutingDecisionEvent))
+    turns = Turn.objects.in_bulk(ids)
+    already_stored, tally = len(turns), routing_tally()
+    for turn in turns.values():
+        tally.remove(turn)
+    for event in events:
+        if isinstance(event, ToolRoutingDecisionEvent):
+            if event.turn_id not in turns:
+                turns[event.turn_id] = _new_turn(event, turns.get(event.continues_turn_id))
+        elif event.turn_id in turns:
+            _add_progress(turns[event.turn_id], event)
+    toolsets = load_toolsets(turns.values())
+    for turn in turns.values():
+        judge(turn, tenants[turn.tenant_id].live.rules, toolsets.get(turn.toolset))
+        tally.add(turn)
+    save_all(Turn, turns.values())
+    tally.save()
+    return len(turns) - already_stored
+
+
+def _new_turn(event: ToolRoutingDecisionEvent, continued: Turn | None) -> Turn:
+    situation, kept = event.situation, event.narrowed_tool_names
+    if situation and event.continues_turn_id:
+        history = (*_history_through(continued), *situation.history)[-REMEMBERED_TURNS:]
+        situation = msgspec.structs.replace(situation, history=history)
+    return Turn(
+        id=event.turn_id,
+        tenant_id=event.tenant_id,
+        conversation=event.conversation_id,
+        end_user=event.end_user,
+        at=datetime.fromtimestamp(event.at, UTC),
+        toolset=event.toolset,
+        situation=msgspec.to_builtins(situation),
+        version=event.version,
+        rules=event.rules,
+        mode=event.mode,
+        label=event.intent_label,
+        kept=None if len(kept) == event.total_tools else kept,
+    )
+
+
+def _history_through(turn: Turn | None) -> tuple[Exchange, ...]:
+    """Rebuilds a history that only the provider was sent, so that each turn replays by itself."""
+    situation: Situation | None = situation_of(turn) if turn else None
+    if turn is None or situation is None:
+        return (Exchange(None),)
+    return (*situation.history, Exchange.of(situation.message, turn.reply, turn.called))
+
+
+def _add_progress(turn: Turn, event: TurnProgressEvent) -> None:
+    turn.called = list(dict.fromkeys([*turn.called, *event.called]))
+    if event.reply and turn.situation is not None:
+        turn.reply = event.reply
