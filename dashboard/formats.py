@@ -4,7 +4,7 @@
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
-    if amount >= 1 or amount == 0:
+    if amount >= 0.1 or amount == 0:
         return f"${amount:,.2f}"
     return "$" + f"{amount:.6f}".rstrip("0").ljust(4, "0") if amount >= 1e-6 else "<$0.000001"
 
