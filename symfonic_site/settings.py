@@ -26,7 +26,7 @@ INSTALLED_APPS = [
     "levers",
     "unfold",
     "ninja",  # Without it, the API's docs page loads its scripts from a CDN.
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # The URLs load the admin; commands need not.
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 logger = logging.getLogger(__name__)
@@ -59,12 +59,12 @@ def _spawn(command: str) -> "subprocess.Popen[bytes]":
     )
 
 
-def follow_supervisor() -> None:
+def follow_supervisor(stop: Callable[[], object]) -> None:
     """In a child: stop when the supervisor's pipe closes, which even `kill -9` brings about."""
 
     def wait() -> None:
         os.read(0, 1)
-        os.kill(os.getpid(), signal.SIGTERM)
+        stop()
 
     if os.environ.get(_SUPERVISED):
         threading.Thread(target=wait, daemon=True).start()
@@ -75,5 +75,5 @@ def stop_signal() -> threading.Event:
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *frame: stop.set())
-    follow_supervisor()
+    follow_supervisor(stop.set)
     return stop

@@ -5,6 +5,8 @@ from django.views.generic import RedirectView
 import symfonic_site.celery  # noqa: F401 - pages queue jobs, so the app must be set up by now
 from dashboard.api import api
 
+admin.autodiscover()
+
 urlpatterns = [
     path("", include("dashboard.urls")),
     path("api/v1/", api.urls),

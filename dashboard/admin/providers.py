@@ -13,6 +13,7 @@ from levers.publishing import reasons_to_keep
 from runtime.gateway.errors import GatewayError
 from runtime.gateway.providers import credentials
 from telemetry.models import Price
+from telemetry.tasks import price_calls
 
 
 @admin.register(Provider)
@@ -64,8 +65,5 @@ class PriceAdmin(ModelAdmin):
     search_fields = ["model"]
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: Any) -> None:
-        # Every command loads the admin, and most have no use for Celery.
-        from telemetry.tasks import price_calls
-
         super().save_model(request, obj, form, change)
         transaction.on_commit(price_calls.delay, robust=True)

@@ -30,9 +30,9 @@ class Cue(Struct, frozen=True, array_like=True):
     is_open: bool = True
 
     def answered(self, reply: str, called: Iterable[str], matcher: KeywordMatcher) -> "Cue":
-        offered = frozenset(matcher.match(Text.of(reply)))
-        tools = self.called.union(called)
-        return Cue(self.form, self.asked_for, offered, tools, awaits_answer(reply))
+        text, tools = Text.of(reply), self.called.union(called)
+        offered = frozenset(matcher.match(text))
+        return Cue(self.form, self.asked_for, offered, tools, awaits_answer(text))
 
 
 def cue_of(exchange: Exchange, matcher: KeywordMatcher) -> Cue:

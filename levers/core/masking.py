@@ -12,12 +12,12 @@ _ASCII_EMAIL = re.compile(_EMAIL.pattern, re.ASCII)
 _DIGIT_RUN = re.compile(r"\d(?:[ .\-\u00a0]?\d){12,}+")
 _DIGIT_GROUP = re.compile(r"\d+")
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----.*?(?:KEY-----|\Z)", re.DOTALL)
-_LONG_TOKEN = re.compile(r"[A-Za-z0-9_+/=.-]{16,}+")
 _ISSUED_TOKEN = re.compile(
     r"(?<![A-Za-z0-9])"
     r"(?:[sprw]k[-_]|sl[gt]_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AKIA|ASIA|AIza|eyJ)"
-    r"[\w+/=.-]{12,}"
+    r"[A-Za-z0-9_+/=.-]{12,}"
 )
+_SHORTEST_TOKEN = 15
 _LABELS = ("passw", "passcode", "pwd", "secret", "token", "key", "bearer", "://")
 _LABELLED = re.compile(
     r"""
@@ -33,13 +33,15 @@ _LABELLED = re.compile(
 
 
 def mask(text: str) -> str:
+    """Each costly pattern runs only if a cheap test says that it could match."""
     folded = text.lower()
     if any(label in folded for label in _LABELS):
         text = _LABELLED.sub(rf"\g<label>\g<login>{MASK}", _PRIVATE_KEY.sub(MASK, text))
     if "@" in text:
         # ASCII first, so that Chinese or Japanese text next to an address is not taken with it.
         text = _EMAIL.sub(MASK, _ASCII_EMAIL.sub(MASK, text))
-    text = _LONG_TOKEN.sub(lambda token: _ISSUED_TOKEN.sub(MASK, token[0]), text)
+    if max(map(len, text.split()), default=0) >= _SHORTEST_TOKEN:
+        text = _ISSUED_TOKEN.sub(MASK, text)
     # PostgreSQL cannot store NUL.
     return _DIGIT_RUN.sub(_mask_card, text).replace("\0", " ")
 

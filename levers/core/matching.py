@@ -10,10 +10,9 @@ import regex
 # These scripts put no space between words. Korean does, but glues particles onto them.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _HAS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
-# `re` has no class for combining marks, and would cut Hindi or Arabic words at each vowel sign.
-_WORD = regex.compile(
-    rf"[\p{{L}}\p{{N}}--[{_UNSPACED}]][\p{{L}}\p{{N}}\p{{M}}--[{_UNSPACED}\p{{VS}}]]*+", regex.V1
-)
+# Marks count, or Hindi and Arabic words would be cut at each vowel sign. An emoji's selector is a
+# mark too, but belongs to no word.
+_IN_A_WORD = regex.compile(rf"[\p{{L}}\p{{N}}\p{{Mn}}\p{{Mc}}--[{_UNSPACED}\p{{VS}}]]", regex.V1)
 _SIBILANTS = ("s", "x", "z", "ch", "sh")
 
 Matches = dict[str, tuple[str, ...]]
@@ -22,6 +21,17 @@ Matches = dict[str, tuple[str, ...]]
 
 def normalize(text: str) -> str:
     return unicodedata.normalize("NFC", text.casefold())
+
+
+class _SpaceOutNonWords(dict[int, int]):
+    """A table for `str.translate`, which finds words several times faster than a pattern does."""
+
+    def __missing__(self, code: int) -> int:
+        self[code] = code if _IN_A_WORD.match(chr(code)) else ord(" ")
+        return self[code]
+
+
+_WORDS_ONLY = _SpaceOutNonWords()
 
 
 @dataclass(slots=True)
@@ -34,7 +44,7 @@ class Text:
     @classmethod
     def of(cls, text: str) -> "Text":
         folded = normalize(text)
-        return cls(folded, _WORD.findall(folded))
+        return cls(folded, folded.translate(_WORDS_ONLY).split())
 
 
 def spellings(word: str) -> frozenset[str]:
@@ -88,7 +98,11 @@ class KeywordMatcher:
         self._substrings: list[tuple[str, str]] = []
         for keyword in self._owners:
             self._index(keyword)
-        self._prefix_lengths = sorted({len(prefix) for prefix in self._by_prefix})
+        # A word can only have a prefix whose first few letters it shares.
+        self._stem_length = min(map(len, self._by_prefix), default=0)
+        self._prefixes_by_stem: dict[str, list[str]] = {}
+        for prefix in self._by_prefix:
+            self._prefixes_by_stem.setdefault(prefix[: self._stem_length], []).append(prefix)
 
     def _index(self, keyword: str) -> None:
         text = Text.of(keyword.rstrip("*"))
@@ -112,11 +126,14 @@ class KeywordMatcher:
 
     def _keywords_in(self, text: Text) -> set[str]:
         found = {keyword for needle, keyword in self._substrings if needle in text.folded}
-        for position, word in enumerate(text.words):
-            for phrase in self._by_first_word.get(word, ()):
-                if phrase.keyword not in found and phrase.starts_at(text.words, position):
-                    found.add(phrase.keyword)
-        for length in self._prefix_lengths:
-            for prefix in self._by_prefix.keys() & {word[:length] for word in text.words}:
-                found.update(self._by_prefix[prefix])
+        if not self._by_first_word.keys().isdisjoint(text.words):
+            for position, word in enumerate(text.words):
+                for phrase in self._by_first_word.get(word, ()):
+                    if phrase.keyword not in found and phrase.starts_at(text.words, position):
+                        found.add(phrase.keyword)
+        if stems := self._prefixes_by_stem:
+            length = self._stem_length
+            for word in {word for word in text.words if word[:length] in stems}:
+                for prefix in filter(word.startswith, stems[word[:length]]):
+                    found.update(self._by_prefix[prefix])
         return found

@@ -4,7 +4,6 @@ The word lists are English. Other languages come out as `SHORT` or `OTHER`, whic
 a tool that the conversation has not given a reason to withhold.
 """
 
-import re
 from enum import IntEnum
 
 from levers.core.matching import Text
@@ -47,9 +46,7 @@ _VERBS = _words(
     verify write"""
 )
 _SHORT_WORDS, _SHORT_CHARS = 4, 30
-_ASKS = re.compile(
-    r"[?？؟]|\b(?:please|confirm|let me know|tell me|i(?:'ll| will)? need|provide)\b", re.IGNORECASE
-)
+_ASKS = ("?", "？", "؟", "please", "confirm ", "provide ", "let me know", "tell me", " need ")
 
 
 def form_of(text: Text) -> Form:
@@ -81,6 +78,6 @@ def _asks_for_action(opening: list[str]) -> bool:
     return bool(opening) and opening[0] in _VERBS
 
 
-def awaits_answer(reply: str) -> bool:
+def awaits_answer(reply: Text) -> bool:
     """Whether the assistant left the turn open: it asked for something, or never got to reply."""
-    return not reply or _ASKS.search(reply) is not None
+    return not reply.folded or any(sign in reply.folded for sign in _ASKS)

@@ -15,7 +15,8 @@ class Command(LeversCommand):
     help = "Run the Celery worker and its schedule. `serve` runs this for you."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        follow_supervisor()
+        # A job loses nothing when it is cut short, and Celery's own shutdown takes six seconds.
+        follow_supervisor(lambda: os._exit(0))
         # Its advice for root, to pass --uid, is about an option that this command does not have.
         warnings.simplefilter("ignore", SecurityWarning)
         os.nice(10)  # Calls that someone is waiting for come first.
