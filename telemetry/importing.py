@@ -118,5 +118,5 @@ class _Importer:
         identity = transcript.turns if transcript.id is None else str(transcript.id)
         so_far = hashlib.sha256(msgspec.json.encode([self._tenant.slug, identity]))
         for turn in transcript.turns:
-            so_far.update(msgspec.json.encode(turn.user))
+            so_far.update(msgspec.json.encode([turn.user, turn.called]))
             yield so_far.hexdigest()[:32]

@@ -1,5 +1,6 @@
 """The schema of a composition. Files, forms and the API are all checked against it."""
 
+import re
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
@@ -18,7 +19,7 @@ from levers.core.validation import Schema, unknown
 Mode = Literal["off", "observe", "enforce"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 ROLES = ("action", "summary", "critic", "router", "reflection", "consolidation")
-SLUG_PATTERN = r"^[a-z0-9][a-z0-9_-]*$"
+_SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,49}")
 
 
 def _false_is_off(value: Any) -> Any:
@@ -50,13 +51,19 @@ def _check_role(role: str) -> str:
     return role
 
 
+def _check_slug(slug: str) -> str:
+    if not _SLUG.fullmatch(slug):
+        raise ValueError(f"{slug!r:.80} must be up to 50 lower-case letters, digits, - and _")
+    return slug
+
+
 def _check_name(name: str) -> str:
     if "\0" in name:
         raise ValueError(f"{name!r} holds a NUL character")
     return name
 
 
-Slug = Annotated[str, StringConstraints(pattern=SLUG_PATTERN, max_length=50)]
+Slug = Annotated[str, AfterValidator(_check_slug)]
 Name = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=200),

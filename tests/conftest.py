@@ -1,0 +1,84 @@
+import io
+import json
+import time
+from contextlib import closing
+
+import pytest
+
+from levers.catalogue import read_catalogue
+from levers.core.providers import ProviderConfig
+from levers.core.wire import CHAT, MESSAGES, RESPONSES
+from levers.publishing import create_tenant
+from levers.snapshot import LiveTenant
+from levers.tenants import get_tenant
+from runtime.gateway.call import Caller
+from runtime.gateway.pipeline import Pipeline
+from runtime.gateway.recorder import Recorder
+from runtime.ledger import Ledger
+from runtime.simulator import Simulator
+from telemetry.importing import import_conversations
+from telemetry.outbox import Outbox
+from telemetry.sink import store_events
+from telemetry.writer import drain
+from tests import shop
+
+
+@pytest.fixture
+def tenant(db):
+    return create_tenant(shop.composition(tool_routing_mode="observe"), "test")
+
+
+@pytest.fixture
+def load(tenant):
+    """Import records, or a file's bytes, into the shop."""
+
+    def run(content, tools=shop.TOOLS):
+        data = content if isinstance(content, bytes) else shop.json_lines(content).encode()
+        definitions = read_catalogue(shop.tools("chat", tools)) if tools else ()
+        return import_conversations(get_tenant("shop"), io.BytesIO(data), definitions)
+
+    return run
+
+
+class Traffic:
+    """Calls through the gateway's pipeline to the simulator and on to the database, in process."""
+
+    def __init__(self, ledger, outbox):
+        self.ledger, self.outbox, self.now = ledger, outbox, time.time()
+        self.simulator = Simulator(keep_requests=True)
+        self.provider = ProviderConfig(name="simulator", kind="simulator")
+        self.profiles, self.events = {}, []
+        self.restart()
+
+    def restart(self):
+        self.pipeline = Pipeline(self.ledger, Recorder(self._append), "secret", lambda: self.now)
+
+    def _append(self, events):
+        self.events += events
+        self.outbox.append(events)
+
+    def send(self, wire, body, *steps, slug="shop", **caller):
+        reader = {"messages": MESSAGES, "chat": CHAT, "responses": RESPONSES}[wire]
+        request = reader.read_request(json.dumps(body).encode())
+        who = Caller(LiveTenant.of(get_tenant(slug).live), **caller)
+        call = self.pipeline.begin(who, request, self.provider, self.profiles)
+        self.simulator.script(*steps)
+        headers = {"anthropic-version": "2023-06-01"}
+        answer = self.simulator.respond("POST", shop.PATHS[wire], headers, call.delivery.body)
+        content, self.status = b"".join(answer.chunks), answer.status
+        if answer.status == 200:
+            reader.read_reply(content, call.reply)
+        self.pipeline.finish(call, answer.status, "completed" if self.status == 200 else "failed")
+        drain(self.outbox, store_events)
+        assert self.outbox.counts() == {"waiting": 0, "rejected": 0}
+        return json.loads(content)
+
+    @property
+    def sent(self):
+        return self.simulator.received[-1].tool_names
+
+
+@pytest.fixture
+def traffic(tenant, tmp_path):
+    with closing(Ledger(tmp_path / "l.db")) as ledger, closing(Outbox(tmp_path / "o.db")) as outbox:
+        yield Traffic(ledger, outbox)

@@ -1,0 +1,13 @@
+import time
+
+
+def eventually(check, patience=30):
+    """Repeat `check` until it stops failing. The limit is for hangs; it is not a test of speed."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            return check()
+        except AssertionError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)

@@ -1,0 +1,45 @@
+import pytest
+from django.db import OperationalError
+from msgspec.structs import replace
+
+from levers.core.events import CallEvent
+from telemetry.models import Call
+from telemetry.sink import store_events
+from telemetry.writer import drain
+from tests import shop
+
+
+@pytest.fixture
+def event(traffic):
+    traffic.send("chat", shop.body("chat", "hi"))
+    return next(event for event in traffic.events if isinstance(event, CallEvent))
+
+
+def test_one_bad_event_is_set_aside_and_the_rest_are_stored(traffic, event):
+    for number, duration in enumerate([1, 1, -1, 1]):
+        traffic.outbox.append([replace(event, call_id=str(number), duration_ms=duration)])
+    drain(traffic.outbox, store_events)
+    assert set(Call.objects.values_list("pk", flat=True)) == {event.call_id, "0", "1", "3"}
+    assert traffic.outbox.counts() == {"waiting": 0, "rejected": 1}
+
+
+def test_events_wait_while_the_database_is_away(traffic, event):
+    def away(events):
+        raise OperationalError
+
+    traffic.outbox.append([event])
+    with pytest.raises(OperationalError):
+        drain(traffic.outbox, away)
+    assert traffic.outbox.counts() == {"waiting": 1, "rejected": 0}
+
+
+def test_events_of_a_deleted_tenant_are_dropped(tenant, traffic, event):
+    tenant.delete()
+    assert store_events(traffic.events) == 0
+    assert not Call.objects.exists()
+
+
+def test_traffic_fills_the_catalogue(tenant, event):
+    tools = list(tenant.catalogue.all())
+    assert [tool.name for tool in tools] == shop.TOOLS
+    assert (tools[0].description, tools[0].parameters["type"]) == ("Does one thing.", "object")
