@@ -27,6 +27,7 @@ def main() -> None:
         sys.stdout.write(USAGE)
         return
     os.environ["DJANGO_SETTINGS_MODULE"] = "symfonic_site.settings"
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     os.umask(0o077)  # The data folder holds conversations.
     try:
         _run(arguments[0], arguments[1:])

@@ -63,7 +63,7 @@ TEMPLATES = [
 ]
 TIME_ZONE = "UTC"
 USE_I18N = False
-DATETIME_FORMAT = "Y-m-d H:i e"
+FORMAT_MODULE_PATH = "symfonic_site.formats"
 
 _SQLITE: dict[str, Any] = {
     "ENGINE": "django.db.backends.sqlite3",

@@ -68,7 +68,7 @@ def read_transcript(record: bytes) -> Transcript:
 
 def _read_messages(messages: Iterable[_Message]) -> Iterator[Message]:
     for position, message in enumerate(messages):
-        role, content = message.role.lower(), message.content
+        role, content = message.role.strip().lower(), message.content
         if role not in _ROLES:
             raise MalformedError(f"messages[{position}]: {unknown('role', message.role, _ROLES)}")
         blocks = content if isinstance(content, list) else [Block("text", content)]

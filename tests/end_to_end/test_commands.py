@@ -61,6 +61,11 @@ def test_bad_input_is_one_clear_error(product, new_tenant, arguments, stdin, mes
     assert "Traceback" not in done.stderr
 
 
+def test_output_is_utf_8_in_any_locale(tmp_path):
+    product = Installation(tmp_path, {"PYTHONIOENCODING": "ascii"})
+    assert "→ Café" in product.apply(tenants=[{"slug": "a", "name": "Café"}])
+
+
 def test_a_mistyped_setting_is_named(tmp_path):
     done = Installation(tmp_path, {"LEVERS_DEBUG": "ture"}).attempt("key", "x")
     assert done.stderr.startswith("Error: LEVERS_DEBUG")
