@@ -19,5 +19,6 @@ OBSTACLES: dict[str, str] = {
     Obstacle.THREAD: "A message thread fixes its tools when it starts.",
     Obstacle.TOOLS_CHANGED: "The caller changed its tools in the middle of the turn.",
     Obstacle.ONLY_DEFERRED: "Only deferred tools would have been left, which providers refuse.",
+    Obstacle.OTHER_TOOLS: "No listed tool was needed, but the request defines others elsewhere.",
     Obstacle.FAULT: "Deciding failed. The call's record and the log give the cause.",
 }

@@ -30,6 +30,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     bound: bool = False
     # This turn and those before it, for a next request that leaves its history with the provider.
     cues: tuple[Cue, ...] = ()
+    rules: str = ""  # What the cues were worked out with.
 
 
 _ENCODER = msgspec.msgpack.Encoder()

@@ -9,7 +9,7 @@ from levers.core.events import CallEvent
 from levers.core.usage import TOKEN_KINDS
 from levers.tenants import lock_tenants
 from telemetry.bulk import save_all
-from telemetry.models import Call
+from telemetry.models import NANOS_PER_USD, Call
 from telemetry.pacing import paced
 from telemetry.prices import Rates, entered_rates, list_rates
 from telemetry.rollups import usage_tally
@@ -56,8 +56,11 @@ def _priced_call(event: CallEvent, entered: dict[str, Rates]) -> Call:
         fault=event.fault,
         **{kind: getattr(usage, kind) for kind in TOKEN_KINDS},
     )
-    if rates := entered.get(event.model) or list_rates(event, call.at):
-        rates.charge(call, usage.web_searches)
+    listed = list_rates(event, call.at)
+    if rates := entered.get(event.model) or listed:
+        rates.charge(call)
+    if listed:  # An entered price covers tokens only.
+        call.fees_cost = round(usage.web_searches * listed.web_search * NANOS_PER_USD / 1000)
     return call
 
 

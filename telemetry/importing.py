@@ -94,7 +94,7 @@ class _Importer:
             conversation_id = conversation_id or turn_id
             exchange = history[position]
             situation = Situation(
-                exchange.user or readable(transcript.turns[position].user),
+                readable(transcript.turns[position].user),
                 tuple(history[max(0, position - REMEMBERED_TURNS) : position]),
             )
             yield decision_event(
@@ -113,7 +113,7 @@ class _Importer:
             yield TurnProgressEvent(pk, self._now, turn_id, exchange.called, reply)
 
     def _turn_ids(self, transcript: Transcript) -> Iterator[str]:
-        """Ids follow from content, so a file can be imported again, also after it has grown."""
+        """Ids follow from content, so importing again adds only the turns that differ."""
         # Different files reuse ids, and conversations with no id often open alike.
         identity = transcript.turns if transcript.id is None else str(transcript.id)
         so_far = hashlib.sha256(msgspec.json.encode([self._tenant.slug, identity]))

@@ -36,8 +36,15 @@ class Outbox:
     def remove_through(self, row_id: int) -> None:
         self._db.execute("DELETE FROM waiting WHERE id <= ?", [row_id])
 
-    def reject(self, row_id: int, events: bytes, cause: str) -> None:
-        self._db.execute("REPLACE INTO rejected VALUES (?, ?, ?)", [row_id, events, cause])
+    def reject(self, row_id: int, row: bytes, cause: str) -> None:
+        """Set a row aside without its text, which nothing here would ever expire."""
+        events = msgspec.json.decode(row)
+        for event in events:
+            event.pop("situation", None)
+            event.pop("reply", None)
+        self._db.execute(
+            "REPLACE INTO rejected VALUES (?, ?, ?)", [row_id, _ENCODER.encode(events), cause]
+        )
 
     def counts(self) -> dict[str, int]:
         query = "SELECT (SELECT count(*) FROM waiting), (SELECT count(*) FROM rejected)"

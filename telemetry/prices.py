@@ -26,7 +26,7 @@ class Rates:
     cache_write_1h: Decimal | None = None
     web_search: Decimal = Decimal(0)
 
-    def charge(self, call: Call, web_searches: int = 0) -> None:
+    def charge(self, call: Call) -> None:
         read = self.uncached if self.cache_read is None else self.cache_read
         write = self.uncached if self.cache_write is None else self.cache_write
         write_1h = write if self.cache_write_1h is None else self.cache_write_1h
@@ -36,7 +36,6 @@ class Rates:
         call.cache_read_cost = round(call.cache_read * read * _NANOS_PER_TOKEN)
         call.cache_write_cost = round(writing * _NANOS_PER_TOKEN)
         call.output_cost = round(call.output * self.output * _NANOS_PER_TOKEN)
-        call.fees_cost = round(web_searches * self.web_search * NANOS_PER_USD / 1000)
         call.priced = True
 
 

@@ -36,7 +36,7 @@ def _store(rows: list[tuple[int, bytes]], outbox: Outbox, sink: Sink) -> None:
     except Exception as error:
         if len(rows) == 1:
             logger.exception("One call's events cannot be stored, and are set aside")
-            outbox.reject(*rows[0], repr(error))
+            outbox.reject(*rows[0], type(error).__name__)
             return
         middle = len(rows) // 2
         _store(rows[:middle], outbox, sink)

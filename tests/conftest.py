@@ -57,18 +57,21 @@ class Traffic:
         self.events += events
         self.outbox.append(events)
 
-    def send(self, wire, body, *steps, slug="shop", **caller):
+    def send(self, wire, body, *steps, slug="shop", answer=None, **caller):
+        """`answer` stands in for the simulator's, for what it does not simulate."""
         reader = {"messages": MESSAGES, "chat": CHAT, "responses": RESPONSES}[wire]
         request = reader.read_request(json.dumps(body).encode())
         who = Caller(LiveTenant.of(get_tenant(slug).live), **caller)
         call = self.pipeline.begin(who, request, self.provider, self.profiles)
         self.simulator.script(*steps)
         headers = {"anthropic-version": "2023-06-01"}
-        answer = self.simulator.respond("POST", shop.PATHS[wire], headers, call.delivery.body)
-        content, self.status = b"".join(answer.chunks), answer.status
-        if answer.status == 200:
+        content, self.status = json.dumps(answer).encode(), 200
+        if answer is None:
+            sent = self.simulator.respond("POST", shop.PATHS[wire], headers, call.delivery.body)
+            content, self.status = b"".join(sent.chunks), sent.status
+        if self.status == 200:
             reader.read_reply(content, call.reply)
-        self.pipeline.finish(call, answer.status, "completed" if self.status == 200 else "failed")
+        self.pipeline.finish(call, self.status, "completed" if self.status == 200 else "failed")
         drain(self.outbox, store_events)
         assert self.outbox.counts() == {"waiting": 0, "rejected": 0}
         return json.loads(content)

@@ -1,6 +1,7 @@
 """Labels a user message `knowledge`, `action` or `ambiguous`, with no model call."""
 
 from collections.abc import Iterable, Set
+from functools import lru_cache
 from itertools import islice
 from typing import Literal
 
@@ -35,6 +36,7 @@ class Cue(Struct, frozen=True, array_like=True):
         return Cue(self.form, self.asked_for, offered, tools, awaits_answer(text))
 
 
+@lru_cache(maxsize=2048)  # Each turn is read again by the six that follow it.
 def cue_of(exchange: Exchange, matcher: KeywordMatcher) -> Cue:
     if exchange.user is None:
         asked = Cue(Form.UNREAD)

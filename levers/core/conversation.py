@@ -1,6 +1,8 @@
 """A conversation in one shape, whatever format it arrived in, and its division into turns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -21,14 +23,23 @@ class ToolCall(Struct, frozen=True):
 
 class Message(Struct):
     role: Literal["user", "assistant", "tool"]
-    text: str = ""
+    text: str = ""  # For `tool`, what the client put beside the results; never a result itself.
     calls: tuple[ToolCall, ...] = ()
     signature: str = ""
 
-    def followed_by(self, more: "Message") -> "Message":
-        """Join the parts of one reply, which Responses sends as separate items."""
-        text = "\n".join(filter(None, (self.text, more.text)))
-        return Message(self.role, text, self.calls + more.calls, self.signature or more.signature)
+
+def join_replies(messages: Iterable[Message]) -> list[Message]:
+    """Make one message of each run of assistant messages, as Responses sends a reply in parts."""
+    joined: list[Message] = []
+    for role, run in groupby(messages, attrgetter("role")):
+        parts = list(run)
+        if role == "assistant" and len(parts) > 1:
+            text = "\n".join(part.text for part in parts if part.text)
+            calls = tuple(call for part in parts for call in part.calls)
+            signature = next((part.signature for part in parts if part.signature), "")
+            parts = [Message(role, text, calls, signature)]
+        joined += parts
+    return joined
 
 
 class Exchange(Struct, frozen=True, omit_defaults=True):
@@ -45,15 +56,15 @@ class Exchange(Struct, frozen=True, omit_defaults=True):
         return cls(user if fits else None, reply, tuple(called))
 
 
-def readable(text: str) -> str | None:
+def readable(text: str, limit: int = MAX_MESSAGE_CHARS) -> str | None:
     """A user message as decisions see it: masked, or None if it is too long to judge."""
-    return mask(text) if len(text) <= MAX_MESSAGE_CHARS else None
+    return mask(text) if len(text) <= limit else None
 
 
 def reply_ending(text: str) -> str:
     """The masked end of a reply, which is where it asks the user for something."""
-    # Cut wide before masking and narrow after, so the cut never leaves half a secret.
-    return mask(text[-10 * MAX_REPLY_CHARS :])[-MAX_REPLY_CHARS:]
+    # Masked before it is cut, or half a secret would no longer look like one.
+    return (readable(text) or "")[-MAX_REPLY_CHARS:]
 
 
 class TurnMessages(Struct):
@@ -68,10 +79,17 @@ class TurnMessages(Struct):
 
     @property
     def reply(self) -> str:
-        return next((message.text for message in reversed(self.rest) if message.text), "")
+        replies = (m.text for m in reversed(self.rest) if m.text and m.role == "assistant")
+        return next(replies, "")
+
+    @property
+    def asides(self) -> list[str]:
+        """Text that came with tool results: a harness's reminder, or the user cutting in."""
+        return [message.text for message in self.rest if message.text and message.role == "tool"]
 
     def remembered(self) -> Exchange:
-        return Exchange.of(readable(self.user), reply_ending(self.reply), self.called)
+        said = readable("\n".join([self.user, *self.asides]), MAX_EARLIER_MESSAGE_CHARS)
+        return Exchange(said, reply_ending(self.reply), self.called)
 
 
 def split_turns(messages: Sequence[Message]) -> list[TurnMessages]:

@@ -1,11 +1,11 @@
 """Puts a turn's subset on the wire, unless that could get the conversation rejected."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
 from msgspec import Struct
 
-from levers.core.profiles import ModelProfile
+from levers.core.profiles import ModelProfile, profile_for
 from levers.core.wire import Request
 
 
@@ -17,6 +17,7 @@ class Obstacle(StrEnum):
     THREAD = "thread"
     TOOLS_CHANGED = "tools_changed"
     ONLY_DEFERRED = "only_deferred"
+    OTHER_TOOLS = "other_tools"
     FAULT = "fault"
 
 
@@ -32,15 +33,16 @@ def untouched(request: Request, obstacle: Obstacle | None = None) -> Delivery:
     return Delivery(request.body, len(request.tools.toolset.tools), obstacle=obstacle)
 
 
-def obstacle_to_filtering(request: Request, profile: ModelProfile | None) -> Obstacle | None:
+def obstacle_to_filtering(request: Request, added: Mapping[str, ModelProfile]) -> Obstacle | None:
     """Depends on the model and never on the turn, so that it holds for a whole conversation."""
     if request.in_thread:
         return Obstacle.THREAD
-    if profile is not None:
-        return Obstacle.BOUND_THINKING if profile.binds_tools else None
+    profiles = [profile_for(model, added) for model in (request.model, *request.fallback_models)]
+    if any(profile and profile.binds_tools for profile in profiles):
+        return Obstacle.BOUND_THINKING
     # OpenAI's formats have no signed thinking, unless a proxy serves Claude through them.
     may_bind = request.format.vendor == "anthropic" or "claude" in request.model.lower()
-    return Obstacle.UNKNOWN_MODEL if may_bind else None
+    return Obstacle.UNKNOWN_MODEL if may_bind and None in profiles else None
 
 
 def filtered(request: Request, kept: Iterable[str]) -> Delivery:
@@ -48,6 +50,9 @@ def filtered(request: Request, kept: Iterable[str]) -> Delivery:
     toolset = request.tools.toolset
     callable_tools = {*kept, *request.chosen, *request.referenced, *request.called_this_turn}
     callable_tools &= toolset.names
+    if not callable_tools and (request.chosen or request.has_inline_tools):
+        # Removing or overriding `tool_choice` would take away those other tools as well.
+        return untouched(request, Obstacle.OTHER_TOOLS)
     sent = set(callable_tools)
     # Anthropic does not promise to accept a past call to an unlisted tool, and some servers
     # refuse past calls when no tool is listed at all.

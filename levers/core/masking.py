@@ -9,25 +9,40 @@ MASK = "[•••]"
 # Each pattern can start only at the edge of a run of its characters, which keeps it linear.
 _EMAIL = re.compile(r"(?<![\w.%+'-])[\w.%+'-]++@[\w-]++(?:\.[\w-]++)+")
 _ASCII_EMAIL = re.compile(_EMAIL.pattern, re.ASCII)
-_DIGIT_RUN = re.compile(r"\d(?:[ .\-\u00a0]?\d){12,}+")
+_DIGIT_RUN = re.compile(r"\d(?:[ .\-\u00a0]{0,3}\d){12,}+")
 _DIGIT_GROUP = re.compile(r"\d+")
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----.*?(?:KEY-----|\Z)", re.DOTALL)
+_LONGEST_CHECKED_RUN = 64  # A longer run of digits nearly always holds a stretch that passes.
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY.*?(?:-----END [A-Z ]{0,50}-----|\Z)", re.DOTALL
+)
 _ISSUED_TOKEN = re.compile(
     r"(?<![A-Za-z0-9])"
     r"(?:[sprw]k[-_]|sl[gt]_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AKIA|ASIA|AIza|eyJ)"
     r"[A-Za-z0-9_+/=.-]{12,}"
 )
 _SHORTEST_TOKEN = 15
-_LABELS = ("passw", "passcode", "pwd", "secret", "token", "key", "bearer", "://")
+_PASSWORD = (
+    "contraseña",
+    "mot de passe",
+    "senha",
+    "пароль",
+    "密码",
+    "密碼",
+    "パスワード",
+    "비밀번호",
+)
+_LABELS = (*_PASSWORD, "pass", "pwd", "secret", "token", "key", "bearer", "basic ", "://")
 _LABELLED = re.compile(
     r"""
     (?P<label>
-        (?:pass(?:word|wd|code)|pwd|secret|token|(?:api|access|secret)[ _-]?key)["']?\ ?[:=]\ {0,3}
-      | (?:pass(?:word|code)|api[ _-]?key)\ is\ (?=\S{0,40}[\d_!@\#$%^&*])
+        (?:pass(?:wor[dt]|wd|code|phrase)|pwd|secret|token|(?:api|access|secret)[ _-]?key|PASSWORD)
+        [\s"'*`]{0,20}+ [:=：] (?:\*\*|>)? \s{0,20}+
+      | (?:pass(?:word|code|phrase)|api[ _-]?key)\ is:?\ (?=\S{0,40}[\d_!@\#$%^&*"'`])
       | bearer\ (?=\S{16})
-    )\S+
+      | authorization["']?:\ ["']?basic\s
+    )(?:"[^"\n]{1,200}"|'[^'\n]{1,200}'|\S+)
     | (?P<login>://[^\s:/@]{0,100}:)[^\s@/]{1,200}(?=@)
-    """,
+    """.replace("PASSWORD", "|".join(map(re.escape, _PASSWORD))),
     re.IGNORECASE | re.VERBOSE,
 )
 
@@ -48,6 +63,8 @@ def mask(text: str) -> str:
 
 def _mask_card(run: re.Match[str]) -> str:
     """Hide a run of digit groups if any stretch of it is a card: an expiry date may adjoin one."""
+    if len(run[0]) > _LONGEST_CHECKED_RUN:
+        return MASK
     groups = _DIGIT_GROUP.findall(run[0])
     for start in range(len(groups)):
         for digits in accumulate(groups[start : start + 19]):

@@ -13,6 +13,8 @@ _HAS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
 # Marks count, or Hindi and Arabic words would be cut at each vowel sign. An emoji's selector is a
 # mark too, but belongs to no word.
 _IN_A_WORD = regex.compile(rf"[\p{{L}}\p{{N}}\p{{Mn}}\p{{Mc}}--[{_UNSPACED}\p{{VS}}]]", regex.V1)
+# No language stacks this many, and NFC takes quadratic time to sort them.
+_PILE_OF_MARKS = regex.compile(r"\p{M}{31,}")
 _SIBILANTS = ("s", "x", "z", "ch", "sh")
 
 Matches = dict[str, tuple[str, ...]]
@@ -20,6 +22,8 @@ Matches = dict[str, tuple[str, ...]]
 
 
 def normalize(text: str) -> str:
+    if not text.isascii():
+        text = _PILE_OF_MARKS.sub("", text)
     return unicodedata.normalize("NFC", text.casefold())
 
 

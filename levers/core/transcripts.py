@@ -11,6 +11,7 @@ from levers.core.conversation import (
     ToolCall,
     TurnMessages,
     history_before_last,
+    join_replies,
     readable,
     split_turns,
 )
@@ -56,7 +57,7 @@ def read_transcript(record: bytes) -> Transcript:
     """Read `{"id", "messages"}` or `{"text"}`. Raises MalformedError."""
     parsed = decode(_RECORD, record)
     if parsed.messages is not None:
-        turns = split_turns(list(_read_messages(parsed.messages)))
+        turns = split_turns(join_replies(_read_messages(parsed.messages)))
     elif parsed.text is not None:
         turns = [TurnMessages(parsed.text, [])]
     else:

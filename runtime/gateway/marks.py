@@ -4,22 +4,24 @@ from collections.abc import Sequence
 
 from levers.core.conversation import Message
 from levers.core.wire import Reply, Request
+from runtime.gateway.call import Caller
 from runtime.ledger import key_of
 
 # The providers' ids are longer than this. Some compatible servers just count: call_0, call_1.
 _UNIQUE_ID_CHARS = 20
 
 
-def stored_key(request: Request) -> bytes | None:
-    """The key of a history that the provider holds. It names no tenant, so theft can be seen."""
-    if request.previous_response_id:
-        return key_of("response", request.previous_response_id)
-    if request.stored_conversation_id:
-        return key_of("conversation", request.stored_conversation_id)
-    return None
+def stored_key(request: Request, tenant_id: int) -> bytes | None:
+    """The key of a history that the provider holds."""
+    return _id_key(request.stored_id, tenant_id) if request.stored_id else None
 
 
-def last_reply_key(request: Request, caller: object) -> bytes | None:
+def _id_key(stored_id: str, tenant_id: int) -> bytes:
+    # A unique id names no tenant, so that its use by another one can be seen.
+    return key_of("stored", stored_id, len(stored_id) < _UNIQUE_ID_CHARS and tenant_id)
+
+
+def last_reply_key(request: Request, caller: Caller) -> bytes | None:
     messages = request.messages
     for position in reversed(range(len(messages))):
         if messages[position].role == "assistant":
@@ -27,25 +29,22 @@ def last_reply_key(request: Request, caller: object) -> bytes | None:
     return None
 
 
-def reply_keys(request: Request, reply: Reply, caller: object) -> list[bytes]:
-    keys = _message_keys(request.messages, reply.message(), caller)
-    if request.format.name == "responses" and reply.id:
-        keys.append(key_of("response", reply.id))
-    if request.stored_conversation_id:
-        keys.append(key_of("conversation", request.stored_conversation_id))
-    return keys
+def reply_keys(request: Request, reply: Reply, caller: Caller) -> list[bytes]:
+    stored_ids = (reply.id, request.stored_conversation_id) if request.may_be_continued else ()
+    keys = [_id_key(stored_id, caller.tenant.id) for stored_id in stored_ids if stored_id]
+    return keys + _message_keys(request.messages, reply.message(), caller)
 
 
-def retry_key(request: Request, caller: object) -> bytes:
-    return key_of("retry", caller, request.body)
+def retry_key(request: Request, caller: Caller) -> bytes:
+    return key_of("retry", caller.scope, request.body)
 
 
-def _message_keys(before: Sequence[Message], reply: Message, caller: object) -> list[bytes]:
+def _message_keys(before: Sequence[Message], reply: Message, caller: Caller) -> list[bytes]:
     """The surest key first. Clients may strip thinking, so a signature is never the only one."""
     if reply.calls and len(reply.calls[0].id) >= _UNIQUE_ID_CHARS:
-        return [key_of(caller, reply.calls[0].id)]
-    by_history = key_of(caller, _last_two_turns([*before, reply]))
-    return [key_of(caller, reply.signature), by_history] if reply.signature else [by_history]
+        return [key_of(caller.scope, reply.calls[0].id)]
+    by_history = key_of(caller.scope, _last_two_turns([*before, reply]))
+    return [key_of(caller.scope, reply.signature), by_history] if reply.signature else [by_history]
 
 
 def _last_two_turns(messages: Sequence[Message]) -> list[object]:

@@ -11,14 +11,14 @@ from msgspec.structs import replace
 from levers.core.delivery import Obstacle, filtered, obstacle_to_filtering, untouched
 from levers.core.events import Outcome
 from levers.core.masking import mask
-from levers.core.profiles import ModelProfile, profile_for
+from levers.core.profiles import ModelProfile
 from levers.core.providers import ProviderConfig
 from levers.core.wire import Request
 from runtime.gateway import marks
 from runtime.gateway.call import Caller, Ending, OpenCall
 from runtime.gateway.errors import GatewayError
 from runtime.gateway.recorder import Recorder
-from runtime.gateway.turns import find_previous, fresh_entry, place
+from runtime.gateway.turns import find_previous, fresh_entry, place, widened
 from runtime.ledger import Entry, Ledger
 
 logger = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class Pipeline:
         try:
             previous = self._find_previous(call)
             entry = self._place(call, previous)
-            self._deliver(call, entry, profile_for(request.model, profiles))
+            self._deliver(call, entry, profiles)
         except GatewayError:
             raise
         except Exception as error:
@@ -79,7 +79,7 @@ class Pipeline:
         try:
             return find_previous(self._ledger, call.request, call.caller)
         except sqlite3.Error as error:
-            if marks.stored_key(call.request) is None:
+            if not call.request.stored_id:
                 raise
             self._warn(call, "The ledger could not be read", error)
             message = "The gateway cannot check whose response this continues. Try again."
@@ -88,23 +88,21 @@ class Pipeline:
     def _place(self, call: OpenCall, previous: Entry | None) -> Entry:
         caller, request = call.caller, call.request
         # An SDK's own retry of a failed call is not another turn.
-        entry = (
-            self._ledger.find(marks.retry_key(request, caller.scope)) if caller.is_retry else None
-        )
+        entry = self._ledger.find(marks.retry_key(request, caller)) if caller.is_retry else None
         if entry is None:
             end_user = self._pseudonym(caller, request.end_user)
             entry, call.decided = place(request, caller, previous, end_user, call.started_at)
         call.entry = entry
         return entry
 
-    def _deliver(self, call: OpenCall, entry: Entry, profile: ModelProfile | None) -> None:
+    def _deliver(self, call: OpenCall, entry: Entry, profiles: Mapping[str, ModelProfile]) -> None:
         request = call.request
-        obstacle = obstacle_to_filtering(request, profile)
+        obstacle = obstacle_to_filtering(request, profiles)
         if entry.bound:
             obstacle = obstacle or Obstacle.BOUND_THINKING
         elif obstacle is Obstacle.BOUND_THINKING:
             call.entry = replace(entry, bound=True)
-        if not request.tools.entries:
+        if not request.tools.entries and not request.in_thread:
             return
         is_enforced = call.caller.tenant.composition.tool_routing_mode == "enforce"
         if obstacle or not is_enforced or entry.kept is None:
@@ -113,16 +111,16 @@ class Pipeline:
         elif entry.toolset != request.tools.toolset.digest:
             call.delivery = untouched(request, Obstacle.TOOLS_CHANGED)
         else:
-            call.delivery = filtered(request, entry.kept)
+            call.delivery = filtered(request, widened(entry.kept, request, call.caller.tenant))
 
     def _remember(self, call: OpenCall, ending: Ending) -> None:
         entry, caller, reply = call.entry, call.caller, call.reply
         if entry is None:
             return
         completed = ending.outcome == "completed"
-        keys = [] if completed else [marks.retry_key(call.request, caller.scope)]
+        keys = [] if completed else [marks.retry_key(call.request, caller)]
         if completed or reply.id:
-            keys += marks.reply_keys(call.request, reply, caller.scope)
+            keys += marks.reply_keys(call.request, reply, caller)
             if entry.cues:
                 cue = entry.cues[0].answered(
                     ending.text, ending.called, caller.tenant.rules.matcher

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from levers.core.events import CallEvent, Event, ToolsSeenEvent, TurnProgressEvent, new_id
 from levers.core.tools import estimate_tokens
 from levers.core.usage import Usage
 from runtime.gateway.call import Ending, OpenCall
 
-_ENCODED_FILE = re.compile(rb"[A-Za-z0-9+/]{1000,}+")
+_ENCODED_FILE = re.compile(rb"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{1000,}+")
 _TOKENS_PER_FILE = 1000
 _MAX_ANNOUNCED = 50_000
 
@@ -33,7 +35,9 @@ class Recorder:
         text = ending.text if tenant.composition.text_retention_days else ""
         if call.entry and (ending.called or text):
             events.append(TurnProgressEvent(tenant.id, at, call.entry.turn_id, ending.called, text))
-        self._append([*events, _call_event(call, ending)])
+        made = _call_event(call, ending)
+        advice = [_advice_event(made, model, usage) for model, usage in call.reply.advisors]
+        self._append([*events, made, *advice])
         if len(self._announced) >= _MAX_ANNOUNCED:
             self._announced.clear()
         self._announced.add(announcement)
@@ -66,11 +70,17 @@ def _call_event(call: OpenCall, ending: Ending) -> CallEvent:
     )
 
 
+def _advice_event(call: CallEvent, model: str, usage: Usage) -> CallEvent:
+    """An advisor is billed at its own model's rates, so it is a call of its own."""
+    toolless = {"tools_offered": 0, "tools_sent": 0, "withheld_tokens": 0, "violations": ()}
+    return replace(call, call_id=new_id(call.at), model=model, usage=usage, obstacle="", **toolless)
+
+
 def _usage(call: OpenCall, ending: Ending) -> tuple[Usage, bool]:
     """The call's usage, and whether it is only an estimate of what will be billed."""
     reply = call.reply
     if reply.usage and (reply.usage.prompt or reply.usage.output):
-        return reply.usage, ending.outcome != "completed"
+        return reply.usage, ending.outcome != "completed" or reply.partly_unread
     if ending.outcome == "failed" and ending.status >= 300:
         return Usage(), False
     # Asking a Chat stream for its usage would change the request, which observe must never do.

@@ -99,7 +99,8 @@ class Relay:
                         self._finish("failed" if reply.failed else "completed")
                     await client.write(events, more=True)
             rest = reader.close()
-            reply.ended |= reply.stopped  # Some compatible servers close without a [DONE].
+            # Some servers close without a [DONE], and an event we could not read may be the last.
+            reply.ended |= reply.stopped or reply.partly_unread
             problem = f"Provider {self._call.provider.name!r} ended the stream early."
         except _NETWORK_ERRORS as error:
             rest, problem = b"", failure(self._call.provider, error).message

@@ -23,11 +23,12 @@ from runtime.ledger import Entry, Ledger, key_of
 
 def find_previous(ledger: Ledger, request: Request, caller: Caller) -> Entry | None:
     """The ledger's entry for the reply that this request follows."""
-    key = marks.stored_key(request) or marks.last_reply_key(request, caller.scope)
+    key = marks.stored_key(request, caller.tenant.id) or marks.last_reply_key(request, caller)
     entry = ledger.find(key) if key else None
     if entry and entry.tenant_id != caller.tenant.id:
-        stored_id = request.previous_response_id or request.stored_conversation_id
-        raise GatewayError(404, f"{stored_id!r} was not found among this tenant's responses.")
+        raise GatewayError(
+            404, f"{request.stored_id!r} was not found among this tenant's responses."
+        )
     return entry
 
 
@@ -39,14 +40,15 @@ def place(
     if previous and _continues(previous, request, turns):
         return previous, None
     tenant, toolset = caller.tenant, request.tools.toolset
-    is_stored = marks.stored_key(request) is not None
+    # Cues from before an edit of the map would miss what its new keywords match.
+    is_known = request.stored_id and previous and previous.rules == tenant.rules.digest
+    earlier = previous.cues if previous and is_known else ()
     history = history_before_last(turns)
-    if is_stored and not (previous and previous.cues):
+    if request.stored_id and not earlier:
         history = (Exchange(None), *history)[-REMEMBERED_TURNS:]
     message = readable(turns[-1].user) if turns else None
     situation = Situation(message, history, request.chosen, request.must_call, request.referenced)
-    earlier = previous.cues if is_stored and previous else ()
-    cues = _cues(situation, earlier, tenant) if request.format.name == "responses" else ()
+    cues = _cues(situation, earlier, tenant) if request.may_be_continued else ()
     decision = decide(tenant.rules, situation, toolset, cues[1:] or None)
     mode = tenant.composition.tool_routing_mode
     is_narrowed = mode == "enforce" and len(decision.kept) < len(toolset.tools)
@@ -56,8 +58,9 @@ def place(
         toolset=toolset.digest,
         kept=decision.kept if is_narrowed else None,
         cues=cues[:REMEMBERED_TURNS],
+        rules=tenant.rules.digest if cues else "",
     )
-    return entry, decision_event(
+    event = decision_event(
         decision,
         toolset,
         tenant_id=tenant.id,
@@ -71,6 +74,28 @@ def place(
         continues_turn_id=previous.turn_id if previous and earlier else "",
         end_user=end_user,
     )
+    if previous and request.in_thread and not toolset.tools:
+        # A thread sends its tools only once. With no rules named, the turn is replayed over them.
+        toolset_digest = previous.toolset
+        return replace(entry, toolset=toolset_digest), replace(
+            event, toolset=toolset_digest, rules=""
+        )
+    return entry, event
+
+
+def widened(kept: tuple[str, ...], request: Request, tenant: LiveTenant) -> set[str]:
+    """A turn's subset, with whatever the text beside its tool results asks for."""
+    tools = set(kept)
+    for message in reversed(request.messages):
+        if message.role == "user":
+            break
+        if message.role == "tool" and message.text:
+            decision = decide(
+                tenant.rules, Situation(readable(message.text)), request.tools.toolset
+            )
+            if decision.verdict.label == "action":
+                tools.update(decision.kept)
+    return tools
 
 
 def fresh_entry(caller: Caller, previous: Entry | None, now: float) -> Entry:

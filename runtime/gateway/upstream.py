@@ -15,8 +15,8 @@ from runtime.simulator import SimulatedReply, Simulator
 
 Headers = list[tuple[str, str]]
 
-# A little over the SDKs' own ten minutes, so that the caller's timeout is the one that counts.
-_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=660)
+# Long, so that the caller's own timeout is the one that counts: hanging up cancels the call.
+_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=3600)
 
 
 @dataclass(slots=True)

@@ -203,6 +203,14 @@ def test_a_stream_that_just_stops_ends_in_an_error_event(new_tenant, provider, p
     assert stored_call(product, response, "outcome") == ("failed",)
 
 
+def test_a_stream_that_we_cannot_read_is_relayed_as_it_is(new_tenant, provider):
+    stream = b'data: {"type": "response.completed", "response": {"usage": "lots"}}\n\n'
+    provider.app = answering(200, [(b"content-type", b"text/event-stream")], stream)
+    tenant = new_tenant()
+    assert tenant.post("responses", shop.body("responses", "hi", stream=True)).content == stream
+    tenant.report(calls=1, estimated_calls=1)
+
+
 @each_format
 def test_a_providers_own_error_event_is_passed_on_alone(new_tenant, simulator, product, wire):
     simulator.script(Say("one two three four", error_after=3))

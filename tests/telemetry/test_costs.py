@@ -99,3 +99,16 @@ def test_storing_events_again_changes_nothing_and_rollups_equal_the_rows(tenant,
         rollups = usage_rollups(tenant, grain=grain)
         assert rollups.aggregate(*sums) == Call.objects.aggregate(*sums)
         assert rollups.values("start").distinct().count() == buckets
+
+
+def test_an_advisor_is_priced_as_its_own_model_and_searches_keep_their_fee(traffic):
+    Price.objects.create(model="claude-sonnet-4-6", uncached=1, output=1)
+    advice = {"type": "advisor_message", "model": "claude-opus-4-6", "input_tokens": 50_000}
+    usage = {
+        "input_tokens": 1000,
+        "iterations": [advice],
+        "server_tool_use": {"web_search_requests": 2},
+    }
+    traffic.send("messages", shop.body("messages", "hi"), answer={"usage": usage})
+    costs = {call.model: call.cost_usd for call in Call.objects.all()}
+    assert costs == {"claude-sonnet-4-6": 0.021, "claude-opus-4-6": 0.25}

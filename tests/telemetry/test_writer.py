@@ -1,8 +1,12 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 from django.db import OperationalError
 from msgspec.structs import replace
 
 from levers.core.events import CallEvent
+from runtime.simulator import Say
 from telemetry.models import Call
 from telemetry.sink import store_events
 from telemetry.writer import drain
@@ -21,6 +25,15 @@ def test_one_bad_event_is_set_aside_and_the_rest_are_stored(traffic, event):
     drain(traffic.outbox, store_events)
     assert set(Call.objects.values_list("pk", flat=True)) == {event.call_id, "0", "1", "3"}
     assert traffic.outbox.counts() == {"waiting": 0, "rejected": 1}
+
+
+def test_what_is_set_aside_holds_no_text(traffic, tmp_path):
+    traffic.send("chat", shop.body("chat", "zebra"), Say("zebra"))
+    traffic.outbox.append(traffic.events)
+    drain(traffic.outbox, lambda events: 1 / 0)
+    with closing(sqlite3.connect(tmp_path / "o.db")) as db:
+        [(kept, cause)] = db.execute("SELECT events, cause FROM rejected").fetchall()
+    assert (b"gpt-5.4" in kept, b"zebra" in kept, cause) == (True, False, "ZeroDivisionError")
 
 
 def test_events_wait_while_the_database_is_away(traffic, event):

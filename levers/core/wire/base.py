@@ -1,7 +1,7 @@
 """What the three formats have in common once they are read."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Set
+from collections.abc import Set
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -28,10 +28,21 @@ class Request:
     must_call: bool = False
     referenced: tuple[str, ...] = ()
     end_user: str = ""
+    fallback_models: tuple[str, ...] = ()  # The provider may answer with one of these instead.
+    has_inline_tools: bool = False  # Some tools are defined in the history, outside `tools`.
     in_thread: bool = False
     # With either of these the provider holds the history, and `messages` is only what is new.
     previous_response_id: str = ""
     stored_conversation_id: str = ""
+
+    @property
+    def stored_id(self) -> str:
+        return self.previous_response_id or self.stored_conversation_id
+
+    @property
+    def may_be_continued(self) -> bool:
+        """Whether a later request can name this one's reply instead of sending the history."""
+        return self.in_thread or self.format.name == "responses"
 
     @property
     def called(self) -> set[str]:
@@ -67,10 +78,12 @@ class Reply:
     calls: dict[object, ToolCall] = field(default_factory=dict)
     signature: str = ""
     usage: Usage | None = None
+    advisors: list[tuple[str, Usage]] = field(default_factory=list)  # Billed apart, by model.
     output_chars: int = 0  # For an estimate, when the provider reports no usage.
     stopped: bool = False  # The model has finished, though a closing event may follow.
     ended: bool = False  # The stream's last event has been read.
     failed: bool = False
+    partly_unread: bool = False  # Some event had a shape that we do not know.
 
     def add_text(self, text: str) -> None:
         self.text_parts.append(text)
@@ -79,16 +92,6 @@ class Reply:
     def message(self) -> Message:
         text = "".join(self.text_parts).strip()
         return Message("assistant", text, tuple(self.calls.values()), self.signature)
-
-
-def join_replies(messages: Iterable[Message]) -> list[Message]:
-    joined: list[Message] = []
-    for message in messages:
-        if joined and message.role == joined[-1].role == "assistant":
-            joined[-1] = joined[-1].followed_by(message)
-        else:
-            joined.append(message)
-    return joined
 
 
 class WireFormat(ABC):

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from levers.core.conversation import Message, ToolCall
-from levers.core.wire.base import Reply, Request, join_replies
+from levers.core.conversation import Message, ToolCall, join_replies
+from levers.core.wire.base import Reply, Request
 from levers.core.wire.decoding import Part, as_name, as_text, decode, text_of
 from levers.core.wire.openai import (
     InputDetails,
@@ -61,7 +61,7 @@ class _Usage(Struct):
 
 
 class _Choice(Struct):
-    index: int = 0
+    index: int | None = None
     message: _Delta | None = None
     delta: _Delta | None = None
     finish_reason: str | None = None
@@ -79,7 +79,7 @@ class _Completion(Struct):
 
 
 _REQUEST = msgspec.json.Decoder(_Request)
-_COMPLETION = msgspec.json.Decoder(_Completion)
+_COMPLETION = msgspec.json.Decoder(_Completion, strict=False)
 
 
 def _read_messages(messages: Iterable[_Message]) -> Iterator[Message]:
@@ -97,15 +97,16 @@ def _add_delta(choice: int, delta: _Delta, reply: Reply) -> None:
     if delta.content and choice == 0:
         reply.add_text(text_of(delta.content))
     for entry in delta.tool_calls or ():
-        call = entry.call
-        key = (
-            (choice, call.id or len(reply.calls)) if entry.index is None else (choice, entry.index)
-        )
-        if known := reply.calls.get(key):
+        call, slot = entry.call, (choice, entry.index)
+        known = reply.calls.get(slot)
+        if known and call.name and (entry.index is None or call.id not in ("", known.id)):
+            # Some servers give every call the same index, or none.
+            reply.calls = {len(reply.calls) if k == slot else k: v for k, v in reply.calls.items()}
+        elif known:
             # A name may come in pieces, or be repeated whole with each piece of the arguments.
             rest = "" if call.name == known.name else call.name
             call = ToolCall(known.id or call.id, as_name(known.name + rest))
-        reply.calls[key] = call
+        reply.calls[slot] = call
         reply.output_chars += len(as_text(entry.function and entry.function.arguments))
 
 
@@ -131,7 +132,7 @@ class Chat(OpenAIFormat):
             reply.id, reply.model = completion.id or "", as_name(completion.model)
         for choice in completion.choices or ():
             if delta := choice.delta or choice.message:
-                _add_delta(choice.index, delta, reply)
+                _add_delta(choice.index or 0, delta, reply)
             reply.stopped |= bool(choice.finish_reason)
         if usage := completion.usage:
             reply.usage = split_usage(

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from levers.core.conversation import Message, ToolCall
-from levers.core.usage import Usage
-from levers.core.wire.base import Reply, Request, WireFormat, join_replies
+from levers.core.conversation import Message, ToolCall, join_replies
+from levers.core.wire.base import Reply, Request, WireFormat
 from levers.core.wire.decoding import Part, as_name, as_text, decode, text_of
+from levers.core.wire.messages_usage import UsageReport, read_usage
 from levers.core.wire.tool_list import read_tools
 
 _ERROR_TYPES = {
@@ -25,6 +25,7 @@ class Block(Part):
     id: Any = None
     name: Any = None
     signature: Any = None
+    to: Any = None
 
 
 class _Message(Struct):
@@ -41,41 +42,29 @@ class _Metadata(Struct):
     user_id: Any = None
 
 
+class _Thread(Struct):
+    previous_message_id: Any = None
+
+
+class _Fallback(Struct):
+    model: Any = None
+
+
 class _Request(Struct):
     model: str
     messages: list[_Message]
     tools: Raw = Raw(b"[]")
     tool_choice: _Choice | None = None
     metadata: _Metadata | None = None
-    thread: Any = None
-
-
-class _CacheCreation(Struct):
-    ephemeral_1h_input_tokens: int | None = None
-
-
-class _ServerTools(Struct):
-    web_search_requests: int | None = None
-
-
-class _Usage(Struct):
-    type: str | None = None
-    input_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
-    output_tokens: int | None = None
-    cache_creation: _CacheCreation | None = None
-    server_tool_use: _ServerTools | None = None
-    service_tier: str | None = None
-    speed: str | None = None
-    iterations: "list[_Usage] | None" = None
+    thread: _Thread | None = None
+    fallbacks: str | list[_Fallback] | None = None
 
 
 class _Reply(Struct):
-    id: str = ""
-    model: str = ""
-    content: list[Block] = []
-    usage: _Usage | None = None
+    id: Any = None
+    model: Any = None
+    content: list[Block] | None = None
+    usage: UsageReport | None = None
 
 
 class _Delta(Struct):
@@ -91,27 +80,24 @@ class _Event(Struct):
     message: _Reply | None = None
     content_block: Block | None = None
     delta: _Delta | None = None
-    usage: _Usage | None = None
+    usage: UsageReport | None = None
 
 
 _REQUEST = msgspec.json.Decoder(_Request)
-_REPLY = msgspec.json.Decoder(_Reply)
-_EVENT = msgspec.json.Decoder(_Event)
+_REPLY = msgspec.json.Decoder(_Reply, strict=False)
+_EVENT = msgspec.json.Decoder(_Event, strict=False)
 _ANYTHING = msgspec.json.Decoder()
 
 
 def read_blocks(role: str, blocks: list[Block]) -> Iterator[Message]:
-    """A user message that holds only tool results does not start a turn."""
+    """A user message that holds tool results does not start a turn."""
     if role == "assistant":
         calls = tuple(_call(block) for block in blocks if block.type == "tool_use")
         signature = next((block.signature for block in blocks if block.signature), "")
         yield Message("assistant", text_of(blocks), calls, as_text(signature))
     elif role == "user":
-        results = sum(block.type == "tool_result" for block in blocks)
-        if results:
-            yield Message("tool")
-        if not results or any(block.type == "text" for block in blocks):
-            yield Message("user", text_of(blocks))
+        has_results = any(block.type == "tool_result" for block in blocks)
+        yield Message("tool" if has_results else "user", text_of(blocks))
 
 
 def _call(block: Block) -> ToolCall:
@@ -124,6 +110,12 @@ def _read_messages(messages: Iterable[_Message]) -> Iterator[Message]:
             yield from read_blocks(message.role, message.content)
         elif message.role in ("user", "assistant"):
             yield Message("user" if message.role == "user" else "assistant", message.content or "")
+
+
+def _fallback_models(fallbacks: str | list[_Fallback] | None) -> tuple[str, ...]:
+    if isinstance(fallbacks, str):
+        return (fallbacks,)  # "default" leaves the choice to the provider, so it has no profile.
+    return tuple(as_name(fallback.model) for fallback in fallbacks or ())
 
 
 def _referenced_tools(body: bytes) -> tuple[str, ...]:
@@ -140,28 +132,6 @@ def _referenced_tools(body: bytes) -> tuple[str, ...]:
                 names.add(as_name(value.get("tool_name", value.get("name"))))
             waiting.extend(value.values())
     return tuple(sorted(names))
-
-
-def _updated_usage(known: Usage | None, report: _Usage) -> Usage:
-    """Each report is a running total: it replaces what it gives, and nulls change nothing."""
-    given: dict[str, Any] = {
-        "uncached": report.input_tokens,
-        "cache_read": report.cache_read_input_tokens,
-        "cache_write": report.cache_creation_input_tokens,
-        "output": report.output_tokens,
-        "cache_write_1h": report.cache_creation and report.cache_creation.ephemeral_1h_input_tokens,
-        "web_searches": report.server_tool_use and report.server_tool_use.web_search_requests,
-        "service_tier": report.service_tier,
-        "speed": report.speed,
-    }
-    changes = {kind: count for kind, count in given.items() if count is not None}
-    # Compaction is billed, but left out of the totals.
-    for step in report.iterations or ():
-        if step.type == "compaction":
-            extra = _updated_usage(None, step)
-            for kind in changes.keys() & {"uncached", "cache_read", "cache_write", "output"}:
-                changes[kind] += getattr(extra, kind)
-    return msgspec.structs.replace(known or Usage(), **changes)
 
 
 class Messages(WireFormat):
@@ -182,7 +152,15 @@ class Messages(WireFormat):
             must_call=choice.type == "any",
             referenced=_referenced_tools(body),
             end_user=as_text(request.metadata and request.metadata.user_id),
+            fallback_models=_fallback_models(request.fallbacks),
+            has_inline_tools=any(
+                block.type == "tool_addition"
+                for message in request.messages
+                if message.role == "system" and isinstance(message.content, list)
+                for block in message.content
+            ),
             in_thread=request.thread is not None,
+            previous_response_id=as_text(request.thread and request.thread.previous_message_id),
         )
 
     def read_reply(self, body: bytes, reply: Reply) -> None:
@@ -201,18 +179,20 @@ class Messages(WireFormat):
         elif event.type in ("message_stop", "error"):
             reply.ended, reply.failed = True, event.type == "error"
         if event.usage:
-            reply.usage = _updated_usage(reply.usage, event.usage)
+            read_usage(event.usage, reply)
 
     def _start(self, message: _Reply, reply: Reply) -> None:
-        reply.id, reply.model = message.id, as_name(message.model)
-        for index, block in enumerate(message.content):
+        reply.id, reply.model = as_text(message.id), as_name(message.model)
+        for index, block in enumerate(message.content or ()):
             self._add_block(index, block, reply)
         if message.usage:
-            reply.usage = _updated_usage(None, message.usage)
+            read_usage(message.usage, reply)
 
     def _add_block(self, index: int, block: Block, reply: Reply) -> None:
         if block.type == "tool_use":
             reply.calls[index] = _call(block)
+        elif block.type == "fallback" and isinstance(block.to, dict):
+            reply.model = as_name(block.to.get("model"))
         elif block.type == "text":
             reply.add_text("\n" + as_text(block.text))
         reply.signature = reply.signature or as_text(block.signature)

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from levers.core.conversation import Message, ToolCall
-from levers.core.wire.base import Reply, Request, join_replies
+from levers.core.conversation import Message, ToolCall, join_replies
+from levers.core.wire.base import Reply, Request
 from levers.core.wire.decoding import Part, as_name, as_text, decode, text_of
 from levers.core.wire.openai import (
     InputDetails,
@@ -80,8 +80,8 @@ class _Event(Struct):
 
 
 _REQUEST = msgspec.json.Decoder(_Request)
-_RESPONSE = msgspec.json.Decoder(_Response)
-_EVENT = msgspec.json.Decoder(_Event)
+_RESPONSE = msgspec.json.Decoder(_Response, strict=False)
+_EVENT = msgspec.json.Decoder(_Event, strict=False)
 
 
 def _read_items(items: Iterable[_Item]) -> Iterator[Message]:
@@ -134,6 +134,7 @@ class Responses(OpenAIFormat):
             chosen=chosen_tools(request.tool_choice),
             must_call=request.tool_choice == "required",
             end_user=as_text(request.safety_identifier or request.user),
+            has_inline_tools=any(item.type == "additional_tools" for item in items or ()),
             previous_response_id=request.previous_response_id or "",
             stored_conversation_id=stored.id if isinstance(stored, _Conversation) else stored or "",
         )

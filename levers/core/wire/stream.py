@@ -34,7 +34,9 @@ class StreamReader:
         """Read what is left, and return it if it was the stream's ending without its blank line."""
         rest = bytes(self._partial)
         self._partial.clear()
+        was_unread = self._reply.partly_unread
         self._read(rest + b"\n\n")
+        self._reply.partly_unread = was_unread  # Half an event is a cut, not an unknown shape.
         return rest if self._reply.ended else b""
 
     def _read(self, events: bytes) -> None:
@@ -43,8 +45,8 @@ class StreamReader:
             if line.startswith(b"data:"):
                 data.append(line[5:].lstrip())
             elif data and not line:
-                try:  # noqa: SIM105 - `suppress` would cost more than reading the event
+                try:
                     self._wire.read_event(b"\n".join(data), self._reply)
                 except MalformedError:
-                    pass  # An event that we cannot read is still the caller's to receive.
+                    self._reply.partly_unread = True  # It is still the caller's to receive.
                 data.clear()

@@ -3,7 +3,6 @@ import json
 import pytest
 
 from levers.core.delivery import Obstacle, filtered, obstacle_to_filtering
-from levers.core.profiles import profile_for
 from levers.core.wire import CHAT, MESSAGES, RESPONSES
 from tests import shop
 
@@ -150,10 +149,23 @@ def test_a_breakpoint_never_lands_on_a_deferred_tool_nor_are_only_deferred_tools
         ("messages", {"model": "claude-opus-5-6"}, Obstacle.BOUND_THINKING),
         ("messages", {"model": "claude-next"}, Obstacle.UNKNOWN_MODEL),
         ("messages", {"thread": {"type": "create"}}, Obstacle.THREAD),
+        ("messages", {"fallbacks": [{"model": "claude-opus-5-6"}]}, Obstacle.BOUND_THINKING),
+        ("messages", {"fallbacks": "default"}, Obstacle.UNKNOWN_MODEL),
         ("chat", {"model": "llama-9"}, None),
         ("chat", {"model": "anthropic/Claude-Opus-5.6"}, Obstacle.UNKNOWN_MODEL),
     ],
 )
 def test_filtering_is_ruled_out_wherever_it_could_be_rejected(wire, fields, expected):
     request = read(wire, **fields)
-    assert obstacle_to_filtering(request, profile_for(request.model, {})) is expected
+    assert obstacle_to_filtering(request, {}) is expected
+
+
+@pytest.mark.parametrize("choice", ["auto", {"type": "function", "name": "extra"}])
+def test_tools_defined_outside_the_list_keep_their_choice(choice):
+    added = {
+        "type": "additional_tools",
+        "role": "developer",
+        "tools": shop.tools("responses", ["extra"]),
+    }
+    request = read("responses", [added, shop.user("hi")], tool_choice=choice)
+    assert filtered(request, []).body is request.body

@@ -20,7 +20,18 @@ from levers.core.masking import MASK, mask
         ("eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOjF9.c2ln", "#"),
         ("Password: hunter2 thanks", "Password: # thanks"),
         ("my password is hunter2", "my password is #"),
-        ('{"api_key": "abc"}', '{"api_key": #'),
+        ('{"api_key": "abc"}', '{"api_key": #}'),
+        ("**Password:** hunter2", "**Password:** #"),
+        ("**API key**: `abc123`", "**API key**: #"),
+        ("password:\n\thunter2", "password:\n\t#"),
+        ("密码：hunter2", "密码：#"),
+        ("Passwort: hunter2", "Passwort: #"),
+        ("mot de passe : hunter2", "mot de passe : #"),
+        ("4111 - 1111  1111 - 1111", "#"),
+        ("DB_PASSWORD  = hunter2", "DB_PASSWORD  = #"),
+        ("passphrase: 'correct horse' ok", "passphrase: # ok"),
+        ("Authorization: Basic dXNlcjpwYXNz", "Authorization: Basic #"),
+        ("-----BEGIN PGP PRIVATE KEY BLOCK-----\nx\n-----END PGP PRIVATE KEY BLOCK-----", "#"),
         ("Authorization: Bearer abcdefghijklmnopqrstuvwxyz", "Authorization: Bearer #"),
         ("redis://app:s3cret@db/0", "redis://app:#@db/0"),
         ("-----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY----- ok", "# ok"),
@@ -47,3 +58,4 @@ def test_leaves_alone(text):
 def test_cutting_a_reply_leaves_no_half_of_a_secret():
     reply = "Your key is sk-" + "a1" * 20 + " " + "x" * (MAX_REPLY_CHARS - 20)
     assert "a1" not in reply_ending(reply)
+    assert reply_ending("-----BEGIN PRIVATE KEY-----" + "a1\n" * 5000) == MASK

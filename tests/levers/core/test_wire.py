@@ -48,13 +48,10 @@ def test_each_format_reads_to_the_same_conversation(wire):
     ]
 
 
-def test_text_beside_tool_results_starts_a_turn():
-    blocks = [{"type": "tool_result", "tool_use_id": "1"}, {"type": "text", "text": "wait"}]
-    messages = read("messages", [shop.user(blocks)]).messages
-    assert [(message.role, message.text) for message in messages] == [
-        ("tool", ""),
-        ("user", "wait"),
-    ]
+def test_text_beside_tool_results_does_not_start_a_turn():
+    blocks = [{"type": "tool_result", "content": "result"}, {"type": "text", "text": "wait"}]
+    [message] = read("messages", [shop.user(blocks)]).messages
+    assert (message.role, message.text) == ("tool", "wait")
 
 
 @each_format
@@ -139,3 +136,28 @@ def test_compaction_is_added_to_the_totals_that_leave_it_out():
     reply = Reply()
     MESSAGES.read_reply(json.dumps({"usage": totals | {"iterations": steps}}).encode(), reply)
     assert reply.usage == Usage(uncached=910, output=82)
+
+
+@pytest.mark.parametrize("index", [0, None])
+def test_chat_calls_stay_apart_when_a_server_does_not_number_them(index):
+    reply = Reply()
+    for call_id, name in [("a", "get_order"), (None, None), ("b", "bash"), ("c", "bash")]:
+        entry = {"index": index, "id": call_id, "function": {"name": name, "arguments": "{"}}
+        CHAT.read_event(
+            json.dumps({"choices": [{"delta": {"tool_calls": [entry]}}]}).encode(), reply
+        )
+    assert [call.name for call in reply.message().calls] == ["get_order", "bash", "bash"]
+
+
+def test_nulls_and_whole_floats_do_not_lose_usage():
+    reply, message = Reply(), {"id": None, "content": None, "usage": {"input_tokens": 9000.0}}
+    MESSAGES.read_event(json.dumps({"type": "message_start", "message": message}).encode(), reply)
+    assert reply.usage == Usage(uncached=9000)
+
+
+def test_a_fallback_names_the_model_that_answered():
+    reply, block = Reply(model="first"), {"type": "fallback", "to": {"model": "second"}}
+    MESSAGES.read_event(
+        json.dumps({"type": "content_block_start", "content_block": block}).encode(), reply
+    )
+    assert reply.model == "second"

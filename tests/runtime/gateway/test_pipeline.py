@@ -255,3 +255,57 @@ def test_a_tenant_that_stores_no_text_still_gets_evidence(tenant, traffic):
     traffic.send("chat", shop.body("chat", "Restart zebra"), Call("bash", text="zebra"))
     assert "zebra" not in repr(traffic.events)
     assert Turn.objects.get().missed == ["bash"]
+
+
+@pytest.mark.parametrize(
+    ("aside", "expected"),
+    [
+        ("<reminder>Tidy the to-do list.</reminder>", RESTART_TOOLS),
+        ("Oh, and cancel it", ["cancel_order", *RESTART_TOOLS]),
+        ("Please truncate the log", shop.TOOLS),
+    ],
+)
+def test_text_beside_tool_results_can_only_widen_the_turn(enforced, traffic, aside, expected):
+    history = [shop.user(shop.RESTART)]
+    reply = traffic.send("messages", shop.body("messages", history), Call("search_faq"))
+    history += echoed("messages", reply)
+    history[-1]["content"].append({"type": "text", "text": aside})
+    traffic.send("messages", shop.body("messages", history))
+    assert (traffic.sent, Turn.objects.count()) == (expected, 1)
+
+
+def test_an_edit_of_the_map_makes_a_history_held_by_the_provider_unknown(enforced, traffic):
+    request = shop.body("responses", "Order 12, I want my money back")
+    previous = traffic.send("responses", request, Say("Sure?"))["id"]
+    keywords = shop.KEYWORDS | {"issue_refund": ["money back"]}
+    publish(
+        enforced, enforced.live.composition.changed(tool_trigger_keywords=keywords), "test", None
+    )
+    traffic.send("responses", shop.body("responses", "yes", previous_response_id=previous))
+    assert traffic.sent == shop.TOOLS
+
+
+def test_a_thread_is_one_conversation_judged_on_the_tools_it_began_with(traffic):
+    def step(number, messages, tool, **fields):
+        thread = {"type": "continue", "previous_message_id": f"msg_{number - 1:024}"}
+        request = {"model": "claude-opus-5", "messages": messages, "thread": thread} | fields
+        call = {"type": "tool_use", "id": f"toolu_{number:024}", "name": tool}
+        traffic.send("messages", request, answer={"id": f"msg_{number:024}", "content": [call]})
+        traffic.now += 1
+
+    step(1, [shop.user(shop.RESTART)], "restart_service", tools=shop.tools("messages"), thread={})
+    step(2, [shop.user([{"type": "tool_result"}])], "bash")
+    step(3, [shop.user(shop.QUESTION)], "get_order")
+    turns = list(Turn.objects.order_by("at"))
+    assert [turn.missed for turn in turns] == [["bash"], ["get_order"]]
+    assert turns[0].conversation == turns[1].conversation
+
+
+def test_tenants_whose_servers_count_responses_alike_do_not_lock_each_other_out(traffic):
+    create_tenant(shop.composition("rival"), "test")
+    for slug in ("shop", "rival"):
+        traffic.send("responses", shop.body("responses", "hi"), slug=slug, answer={"id": "resp_1"})
+    traffic.send(
+        "responses", shop.body("responses", "on", previous_response_id="resp_1"), answer={}
+    )
+    assert Turn.objects.filter(tenant__slug="shop").values("conversation").distinct().count() == 1
