@@ -1,7 +1,7 @@
 """Plotly figures, as plain data. As `plotly` objects they would cost more than the page."""
 
 import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -74,7 +74,9 @@ def _total(values: Sequence[float | None]) -> float:
     return sum(value or 0 for value in values)
 
 
-def ranking(values: Sequence[tuple[str, float]], colour: str, value_format: str = ",d") -> Figure:
+def ranking(
+    values: Sequence[tuple[str, float]], colour: str, shown: Callable[[float], str] = "{:,}".format
+) -> Figure:
     """Horizontal bars, largest first. The labels are users' text, and Plotly would read markup."""
     positions = list(range(len(values)))
     labels = [html.escape(_shortened(label), quote=False) for label, _ in values]
@@ -84,7 +86,7 @@ def ranking(values: Sequence[tuple[str, float]], colour: str, value_format: str 
         "y": positions,
         "x": [value for _, value in values],
         "marker": {"color": colour},
-        "texttemplate": f"%{{x:{value_format}}}",
+        "text": [html.escape(shown(value)) for _, value in values],
         "textposition": "outside",
         "cliponaxis": False,
         "hoverinfo": "skip",
@@ -95,7 +97,7 @@ def ranking(values: Sequence[tuple[str, float]], colour: str, value_format: str 
         "layout": {
             "xaxis": {"visible": False},
             "yaxis": rows | {"range": [max(len(values), 5) - 0.5, -0.5], "ticklabelstandoff": 8},
-            "margin": {"r": 60},
+            "margin": {"r": 80},
         },
     }
 

@@ -6,9 +6,10 @@ from datetime import datetime
 import msgspec
 
 from levers.core.tools import Tool, ToolDefinition, Toolset
+from levers.core.validation import unknown
 from levers.core.wire import MalformedError
 from levers.core.wire.tool_list import read_tools
-from levers.models import CatalogueTool, Tenant
+from levers.models import CatalogueTool, Tenant, Version
 
 
 def add_tools(tenant_id: int, definitions: Iterable[ToolDefinition], seen_at: datetime) -> None:
@@ -34,6 +35,13 @@ def known_toolset(tenant: Tenant) -> Toolset:
     catalogue = catalogue_toolset(tenant)
     mapped = tenant.live.composition.tool_trigger_keywords
     return catalogue if catalogue.tools else Toolset(Tool(name, 0) for name in mapped)
+
+
+def misspelt_tools(version: Version) -> list[str]:
+    """A remark on each mapped tool that the tenant's catalogue does not have, once it has any."""
+    known = list(version.tenant.catalogue.values_list("name", flat=True))
+    strangers = version.composition.tool_trigger_keywords.keys() - known if known else ()
+    return [unknown("tool", name, known) for name in sorted(strangers)]
 
 
 def read_catalogue(data: object) -> tuple[ToolDefinition, ...]:

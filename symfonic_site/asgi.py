@@ -16,12 +16,14 @@ from runtime.gateway.http import Receive, Scope, Send  # noqa: E402
 install_plotly()  # Before the static files are listed.
 _django = get_asgi_application()
 _gateway = Gateway()
+# The others are what a client asks for when its base URL lacks /v1, which the gateway explains.
+_GATEWAY_PATHS = ("/v1/", "/chat/completions", "/responses", "/embeddings", "/models")
 
 
 async def application(scope: Scope, receive: Receive, send: Send) -> None:
     if scope["type"] == "lifespan":
         await _lifespan(receive, send)
-    elif scope["path"].startswith("/v1/"):
+    elif scope["path"].startswith(_GATEWAY_PATHS):
         await _gateway(scope, receive, send)
     elif scope["path"] == "/healthz":
         await _gateway.health(scope, receive, send)

@@ -109,7 +109,7 @@ CONTENT_SECURITY_POLICY = {
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 30_000
 DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 1024 * 1024
 
-CELERY_BROKER_URL = _env.broker_url or "filesystem://"
+CELERY_BROKER_URL = _env.broker_url or "filesystem://localhost"
 _queue = LEVERS_DATA_DIR / "queue"
 if not _env.broker_url:
     _queue.mkdir(exist_ok=True)

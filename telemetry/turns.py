@@ -27,8 +27,11 @@ def store_turns(events: Sequence[TurnEvent], tenants: Mapping[int, Tenant]) -> i
         tally.remove(turn)
     for event in events:
         if isinstance(event, ToolRoutingDecisionEvent):
-            if event.turn_id not in turns:
-                turns[event.turn_id] = _new_turn(event, turns.get(event.continues_turn_id))
+            known = turns.get(event.turn_id)
+            # Importing again with other tools corrects a turn that was given the wrong ones.
+            if known is None or known.toolset != event.toolset:
+                turn = turns[event.turn_id] = _new_turn(event, turns.get(event.continues_turn_id))
+                turn.at = known.at if known else turn.at
         elif event.turn_id in turns:
             _add_progress(turns[event.turn_id], event)
     toolsets = load_toolsets(turns.values())

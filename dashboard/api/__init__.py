@@ -1,5 +1,6 @@
 """The JSON API at /api/v1/."""
 
+from django.conf import settings
 from django.contrib.admin.views.decorators import staff_member_required
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
@@ -30,6 +31,7 @@ class TokenAuth(HttpBearer):
 api = NinjaAPI(
     title="symfonic-levers",
     version="1",
+    description="This is the demo: its data is simulated." if settings.LEVERS_DEMO else "",
     urls_namespace="api",
     auth=[TokenAuth(), SessionAuthIsStaff()],
     docs_decorator=staff_member_required,

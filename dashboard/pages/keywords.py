@@ -20,7 +20,8 @@ from levers.publishing import publish_draft, rebase, save_draft
 from telemetry.misses import misses_by_tool
 from telemetry.tasks import refresh_evidence
 
-_SEPARATOR = re.compile(r"[,，、\n]")
+_SEPARATOR = re.compile(r"[,;，；、\n]")
+_FIELD_PATH = re.compile(r"^tool_trigger_keywords\.(.*?)\[\d+\]:")
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ def _submit(request: HttpRequest, tenant: Tenant, draft: Draft | None) -> HttpRe
         problems = [*error.problems, "Your edit is still below. Publish again to replace theirs."]
         return _editor(request, tenant, merged, tenant.live, problems=problems, status=409)
     except CompositionError as error:
-        return _editor(request, tenant, entries, base, problems=error.problems, status=422)
+        problems = [_FIELD_PATH.sub(r"\1:", problem) for problem in error.problems]
+        return _editor(request, tenant, entries, base, problems=problems, status=422)
     if version is None:
         messages.success(request, "Your draft is saved. Nothing changes until you publish it.")
         return redirect("keywords", tenant.slug)

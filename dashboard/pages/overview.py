@@ -13,13 +13,15 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard import charts
 from dashboard.access import signed_in
+from dashboard.formats import dollars
 from dashboard.pages.shell import render_page, tenant_or_404
 from dashboard.wording import MODE_EFFECTS
 from levers.core.composition import MODES
+from levers.models import Tenant
 from levers.publishing import switch_routing
 from levers.tenants import with_live_versions
 from telemetry.costs import UsageTotals, usage_by, usage_rollups
-from telemetry.evidence import routing_totals
+from telemetry.evidence import RoutingTotals, routing_totals, wilson_lower
 from telemetry.models import Grain
 
 TENANTS_PER_PAGE = 25
@@ -35,6 +37,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     axis = charts.TimeAxis(timezone.now() - timedelta(days=DAYS - 1), Grain.DAY)
     rollups = usage_rollups(since=axis.starts[0]).filter(tenant__in=tenants)
     usage, routing = usage_by(rollups, "tenant"), routing_totals(tenants)
+    whole = usage_by(rollups.exclude(obstacle=""), "tenant")
     by_day = usage_by(rollups, "start")
     days = [by_day.get(start, UsageTotals()) for start in axis.starts]
     calls = {
@@ -49,11 +52,25 @@ def overview(request: HttpRequest) -> HttpResponse:
         "Tenants",
         search=search,
         page=page,
-        rows=[(t, usage.get(t.pk, UsageTotals()), routing[t.pk]) for t in tenants],
+        rows=[
+            _row(t, usage.get(t.pk, UsageTotals()), routing[t.pk], whole.get(t.pk)) for t in tenants
+        ],
         has_simulated=rollups.filter(simulated=True).exists(),
-        never_narrowed=set(rollups.exclude(obstacle="").values_list("tenant", flat=True)),
-        charts={"calls": axis.bars(calls), "cost": charts.ranking(spenders, charts.BLUE, "$,.3r")},
+        charts={"calls": axis.bars(calls), "cost": charts.ranking(spenders, charts.BLUE, dollars)},
     )
+
+
+def _row(
+    tenant: Tenant, usage: UsageTotals, routing: RoutingTotals, sent_whole: UsageTotals | None
+) -> dict[str, object]:
+    recall, target, doubt = routing.recall, tenant.live.composition.recall_target, ""
+    if recall is not None and recall < target:
+        doubt = "under target"
+    elif recall is not None and wilson_lower(recall, routing.tool_turns) < target:
+        doubt = "not yet proven"
+    whole_share = sent_whole.calls / usage.calls if sent_whole else None
+    figures = {"usage": usage, "routing": routing, "doubt": doubt, "whole_share": whole_share}
+    return {"tenant": tenant} | figures
 
 
 @require_POST

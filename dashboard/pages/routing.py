@@ -47,6 +47,7 @@ def routing(request: HttpRequest, slug: str) -> HttpResponse:
         page=page,
         misses=explain(tenant, list(page)),
         sent_whole=[(OBSTACLES[code], calls) for code, calls in report.calls_sent_whole.items()],
+        whole_share=sum(report.calls_sent_whole.values()) / max(report.calls, 1),
         charts=_charts(tenant),
         **context,
     )
@@ -57,7 +58,7 @@ def _charts(tenant: Tenant) -> dict[str, charts.Figure]:
     first_day = min(series, default=now)
     if now - first_day < timedelta(days=2):
         series = routing_series(tenant, Grain.HOUR)
-        axis = charts.TimeAxis(min([*series, now - timedelta(hours=11)]), Grain.HOUR)
+        axis = charts.TimeAxis(min(series, default=now), Grain.HOUR)
     else:
         axis = charts.TimeAxis(max(first_day, now - timedelta(days=CHARTED_DAYS)), Grain.DAY)
     steps = [series.get(start, RoutingTotals()) for start in axis.starts]

@@ -66,6 +66,8 @@ def load_file(content: bytes | str) -> CompositionFile:
         raise CompositionError(problem) from None
     except (yaml.YAMLError, RecursionError) as error:
         raise CompositionError(f"the file is not valid YAML: {error}") from None
+    if isinstance(data, dict) and "slug" in data:
+        raise CompositionError("slug: a tenant's settings go in a list under `tenants:`")
     return CompositionFile.parse({} if data is None else data)
 
 

@@ -37,7 +37,8 @@ _LABELLED = re.compile(
     (?P<label>
         (?:pass(?:wor[dt]|wd|code|phrase)|pwd|secret|token|(?:api|access|secret)[ _-]?key|PASSWORD)
         [\s"'*`]{0,20}+ [:=：] (?:\*\*|>)? \s{0,20}+
-      | (?:pass(?:word|code|phrase)|api[ _-]?key)\ is:?\ (?=\S{0,40}[\d_!@\#$%^&*"'`])
+      | (?:pass(?:word|code|phrase)|api[ _-]?key)\ is:?\s++
+        (?!(?:not|no|too|still|being|wrong|in(?:correct|valid)|expired|missing|required)\b)
       | bearer\ (?=\S{16})
       | authorization["']?:\ ["']?basic\s
     )(?:"[^"\n]{1,200}"|'[^'\n]{1,200}'|\S+)

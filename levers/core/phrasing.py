@@ -5,7 +5,9 @@ a tool that the conversation has not given a reason to withhold.
 """
 
 from enum import IntEnum
+from itertools import pairwise, product
 
+from levers.core.masking import MASK
 from levers.core.matching import Text
 
 
@@ -32,9 +34,8 @@ _BACK_REFERENCES = _words(
     "it its that those these them they their one ones there else other another again instead same"
 )
 _OWN_DATA = _words("my our mine ours today tomorrow tonight yesterday currently latest now")
-_POLITE_ASKS = frozenset(
-    (modal, person) for modal in ("can", "could", "would", "will") for person in ("you", "i", "we")
-)
+_OWN_DOINGS = frozenset(product(_words("did have am are was were"), ("i", "we")))
+_POLITE_ASKS = frozenset(product(_words("can could would will"), ("you", "i", "we")))
 _WISHES = _words("need want wanna like looking")
 _VERBS = _words(
     """add apply approve archive assign book build buy calculate call cancel change check clear
@@ -60,14 +61,23 @@ def form_of(text: Text) -> Form:
     if first in _QUESTION_STARTS:
         if refers_back:
             return Form.FOLLOW_UP
-        # "Where is my parcel?" is worded as a question, but only a tool can answer it.
-        return Form.QUESTION if _OWN_DATA.isdisjoint(words) else Form.REQUEST
+        return Form.REQUEST if _is_about_a_record(text) else Form.QUESTION
     if _asks_for_action(opening):
         return Form.REQUEST
     if refers_back:
         return Form.FOLLOW_UP
     is_short = len(words) <= _SHORT_WORDS and len(text.folded) <= _SHORT_CHARS
     return Form.SHORT if is_short else Form.OTHER
+
+
+def _is_about_a_record(text: Text) -> bool:
+    """Only a tool can answer "Where is my parcel?", "When is ORD12 due?" or "What did I spend?"."""
+    return (
+        not _OWN_DATA.isdisjoint(text.words)
+        or not _OWN_DOINGS.isdisjoint(pairwise(text.words))
+        or not all(map(str.isalpha, text.words))
+        or MASK in text.folded
+    )
 
 
 def _asks_for_action(opening: list[str]) -> bool:

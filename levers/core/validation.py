@@ -6,6 +6,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+_MOST_LISTED = 6
+
 
 class CompositionError(ValueError):
     """A composition was refused. Nothing has changed."""
@@ -16,9 +18,12 @@ class CompositionError(ValueError):
 
 
 def unknown(kind: str, value: object, valid: Collection[str]) -> str:
-    nearest = get_close_matches(str(value), valid, n=1, cutoff=0)
-    hint = f"; the nearest valid one is {nearest[0]!r}" if nearest else ""
-    return f"unknown {kind} {value!r}{hint}"
+    nearest = get_close_matches(str(value), valid, n=_MOST_LISTED, cutoff=0)
+    if not nearest:
+        return f"unknown {kind} {value!r}"
+    if get_close_matches(str(value), nearest[:1]):
+        return f"unknown {kind} {value!r}; the nearest valid one is {nearest[0]!r}"
+    return f"unknown {kind} {value!r}; the nearest valid ones are {', '.join(map(repr, nearest))}"
 
 
 class Schema(BaseModel):

@@ -1,6 +1,8 @@
 """All outbound HTTP: addresses, credentials, timeouts. It never retries and never follows."""
 
 import asyncio
+import errno
+import logging
 import urllib.request
 from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass
@@ -12,6 +14,8 @@ from yarl import URL
 from levers.core.providers import ProviderConfig
 from runtime.gateway.errors import GatewayError
 from runtime.simulator import SimulatedReply, Simulator
+
+logger = logging.getLogger(__name__)
 
 Headers = list[tuple[str, str]]
 
@@ -32,7 +36,10 @@ def failure(provider: ProviderConfig, error: Exception) -> GatewayError:
     if isinstance(error, TimeoutError):
         message = f"Provider {provider.name!r} did not answer in time."
         return GatewayError(504, message, retryable=True)
-    message = f"The connection to provider {provider.name!r} failed ({type(error).__name__})."
+    # The operator gets the details. They hold the provider's address, which is not the caller's.
+    logger.warning("The connection to provider %s failed: %s", provider.name, error)
+    cause = errno.errorcode.get(getattr(error, "errno", 0), type(error).__name__)
+    message = f"The connection to provider {provider.name!r} failed ({cause})."
     return GatewayError(502, message, retryable=True)
 
 

@@ -98,6 +98,14 @@ def test_a_large_replay_goes_to_the_worker_and_no_stale_figure_is_shown(
 def test_the_page_says_when_enforce_would_save_nothing(traffic, admin_client):
     traffic.send("messages", shop.body("messages", shop.RESTART, model="claude-opus-5-6"))
     assert "1 of 1 calls get every tool" in admin_client.get("/tenants/shop/").text
+    assert "100.0% of calls cannot be narrowed" in admin_client.get("/").text
+
+
+@pytest.mark.parametrize("path", ["/", "/tenants/shop/"])
+@pytest.mark.parametrize(("turns", "is_doubted"), [(3, True), (200, False)])
+def test_perfect_recall_on_thin_evidence_is_not_a_pass(load, admin_client, path, turns, is_doubted):
+    load([shop.transcript(n, "Run it", "bash") for n in range(turns)])
+    assert ("not yet proven" in admin_client.get(path).text) is is_doubted
 
 
 def test_an_unknown_cost_is_not_shown_as_zero(traffic, admin_client):
@@ -137,7 +145,7 @@ def test_nothing_else_switches_it(tenant, admin_client, admin_user, staff):
 
 
 def test_the_editor_publishes_only_what_was_changed(tenant, admin_client):
-    form = editor_form(bash=" run,shell ，命令,, ", draw_chart="", new_tool="fresh")
+    form = editor_form(bash=" run;shell ，命令,, ", draw_chart="", new_tool="fresh")
     admin_client.post("/tenants/shop/keywords/", form)
     assert sorted(live().changes) == [
         "tool_trigger_keywords.bash: +shell, +命令, -cat",
@@ -159,7 +167,7 @@ def test_a_saved_draft_comes_back_and_is_not_live(tenant, admin_client):
 def test_a_bad_keyword_is_named_and_the_typing_is_kept(tenant, admin_client):
     page = admin_client.post("/tenants/shop/keywords/", editor_form(bash="shell, r*n"))
     assert (page.status_code, live().number) == (422, 1)
-    assert "tool_trigger_keywords.bash[1]" in page.text
+    assert "<div>bash: " in page.text
     assert 'value="shell, r*n"' in page.text
 
 

@@ -97,6 +97,9 @@ def test_report_agrees_with_a_count_over_route(product, new_tenant, tmp_path):
     assert (report["turns"], report["missed_turns"], missed) == (3, 1, 1)
     assert "66.7%" in product.run("report", slug)
 
+    typo = f"tenants: [{{slug: {slug}, tool_trigger_keywords: {{get_ordr: [order]}}}}]"
+    assert "nearest valid one is 'get_order'" in product.attempt("apply", "-", stdin=typo).stderr
+
 
 def test_the_worker_replays_a_large_history_after_an_edit(product, new_tenant, operator):
     tenant = new_tenant()

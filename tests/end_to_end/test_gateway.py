@@ -157,6 +157,11 @@ def test_other_endpoints_are_not_relayed(new_tenant, simulator, method, path, st
     assert (response.status_code, simulator.received) == (status, [])
 
 
+def test_a_base_url_without_v1_is_explained(new_tenant):
+    response = new_tenant().post("chat", {}, path="/chat/completions")
+    assert "It serves /v1/messages, /v1/chat/completions" in response.json()["error"]["message"]
+
+
 def test_a_missing_provider_key_is_named_and_not_retried(new_tenant, operator, provider):
     entry = {
         "name": "keyless",

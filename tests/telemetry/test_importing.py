@@ -4,6 +4,7 @@ import pytest
 
 from levers.core.wire import MalformedError
 from telemetry.models import Turn
+from telemetry.report import build_report
 from tests import shop
 
 RECORDS = [
@@ -87,3 +88,12 @@ def test_the_catalogue_gains_the_given_tools_and_any_other_that_was_called(tenan
 def test_a_conversation_is_judged_on_its_own_tools_when_it_lists_them(load):
     load([RECORDS[1] | {"tools": shop.tools("messages", ["get_order"])}])
     assert Turn.objects.get().saved_tokens == 0
+
+
+def test_importing_again_with_the_tools_repairs_an_import_without_them(tenant, load):
+    load(RECORDS, tools=())
+    assert build_report(tenant).schema_tokens_saved_share is None
+    assert load(RECORDS).new_turns == 0
+    report = build_report(tenant)
+    assert (report.turns, report.missed_turns) == (2, 1)
+    assert report.schema_tokens_saved_share == pytest.approx(0.7, abs=0.02)

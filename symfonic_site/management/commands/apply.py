@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import transaction
 
+from levers.catalogue import misspelt_tools
 from levers.core.composition_file import load_file
 from levers.files import apply_file
 from levers.models import Version
@@ -31,12 +32,14 @@ class Command(LeversCommand):
             self._show(
                 f"{version.composition.slug}: {verb} version {version.number}", version.changes
             )
-            self._warn_of_inactive(version)
+            self._warn(version)
 
     def _show(self, heading: str, changes: list[str]) -> None:
         self.stdout.write("\n  ".join([heading, *changes]))
 
-    def _warn_of_inactive(self, version: Version) -> None:
+    def _warn(self, version: Version) -> None:
+        warnings = [f"not in the catalogue: {remark}" for remark in misspelt_tools(version)]
         if inactive := ", ".join(version.composition.inactive_settings()):
-            slug = version.composition.slug
-            self.stderr.write(f"{slug}: stored, but with no effect in this release: {inactive}")
+            warnings.append(f"stored, but with no effect in this release: {inactive}")
+        for warning in warnings:
+            self.stderr.write(f"{version.composition.slug}: {warning}")

@@ -32,10 +32,13 @@ class Command(LeversCommand):
         if not result.conversations:
             raise CommandError(f"{file} holds no conversation that can be read")
         if names := ", ".join(result.tools_without_schema):
-            self.stderr.write(f"Called, but not in --tools or the catalogue, so of size 0: {names}")
+            self.stderr.write(
+                f"These tools were called, but their size is unknown: {names}\n"
+                "To count what they save, import again with a --tools file that has them."
+            )
         self.stdout.write(
-            f"Read {result.conversations:,} conversations with {result.turns:,} turns: "
-            f"{result.new_turns:,} new, {result.turns - result.new_turns:,} already stored."
+            f"Conversations: {result.conversations:,}. Turns: {result.new_turns:,} new, "
+            f"{result.turns - result.new_turns:,} already stored."
             + (f" Bad lines skipped: {len(result.problems):,}." if result.problems else "")
         )
 

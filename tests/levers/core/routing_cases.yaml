@@ -8,6 +8,12 @@ a question with a keyword needs that tool:
   {says: ["what is the status of order 12?"], label: action, keeps: [get_order]}
 a question about the user's own data is not knowledge:
   {says: ["Where is my parcel?"], label: action, keeps: all}
+a question about a numbered record is not knowledge:
+  {says: ["When does ORD12 arrive?"], label: action, keeps: all}
+a question about a masked record is not knowledge:
+  {says: ["Why was 4111 1111 1111 1111 charged twice?"], label: action, keeps: all}
+a question about what the user did is not knowledge:
+  {says: ["How much did I spend last month?"], label: action, keeps: all}
 a polite request is not a question:
   {says: ["Could you reboot the box?"], label: action, keeps: all}
 a keyword inside another word does not match:

@@ -70,6 +70,7 @@ def test_a_bad_setting_is_named(settings, message):
     ("content", "message"),
     [
         ("", "lists no `tenants`"),
+        ("slug: a", "in a list under `tenants:`"),
         ("- a", "should be a mapping"),
         ("tenants: [{slug: a}, {slug: a}]", "tenant 'a' is listed 2 times"),
         ("tenants: [{slug: a, name: Café}]".encode("cp1252"), "not UTF-8"),

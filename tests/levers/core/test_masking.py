@@ -19,7 +19,7 @@ from levers.core.masking import MASK, mask
         ("id=AKIAABCDEFGHIJKLMNOP", "id=#"),
         ("eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOjF9.c2ln", "#"),
         ("Password: hunter2 thanks", "Password: # thanks"),
-        ("my password is hunter2", "my password is #"),
+        ("my password is sunshine", "my password is #"),
         ('{"api_key": "abc"}', '{"api_key": #}'),
         ("**Password:** hunter2", "**Password:** #"),
         ("**API key**: `abc123`", "**API key**: #"),
