@@ -1,1 +1,3 @@
 """Wiring: settings, URLs, the ASGI entry, the Celery app and the command line."""
+
+__version__ = "0.1.0"

@@ -3,6 +3,8 @@
 import os
 import sys
 
+from symfonic_site import __version__
+
 USAGE = """\
 usage: symfonic-levers COMMAND [ARGUMENTS]
 
@@ -18,13 +20,16 @@ usage: symfonic-levers COMMAND [ARGUMENTS]
 `COMMAND --help` says more. Django's own commands, such as `changepassword`, work too.
 State is kept in LEVERS_DATA_DIR, by default your user's data folder.
 """
-_NEED_NO_TABLES = {"help", "version", "--version", "check", "migrate", "makemigrations"}
+_NEED_NO_TABLES = {"help", "check", "migrate", "makemigrations"}
 
 
 def main() -> None:
     arguments = sys.argv[1:]
     if not arguments or arguments[0] in ("-h", "--help"):
         sys.stdout.write(USAGE)
+        return
+    if arguments[0] in ("version", "--version"):
+        sys.stdout.write(f"symfonic-levers {__version__}\n")
         return
     os.environ["DJANGO_SETTINGS_MODULE"] = "symfonic_site.settings"
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]

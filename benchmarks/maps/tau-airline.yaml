@@ -1,4 +1,4 @@
-# Model-written from the tools' names and descriptions, and fitted to no conversation.
+# Model-written for these tools in one pass, with no tuning against the results.
 tenants:
   - slug: tau-airline
     tool_routing_mode: observe

@@ -67,7 +67,8 @@ def _row(
     if recall is not None and recall < target:
         doubt = "under target"
     elif recall is not None and wilson_lower(recall, routing.tool_turns) < target:
-        doubt = "not yet proven"
+        # Counting conversations, as the tenant's own page does, would scan every tenant's turns.
+        doubt = "too few turns to tell"
     whole_share = sent_whole.calls / usage.calls if sent_whole else None
     figures = {"usage": usage, "routing": routing, "doubt": doubt, "whole_share": whole_share}
     return {"tenant": tenant} | figures

@@ -101,11 +101,11 @@ def test_the_page_says_when_enforce_would_save_nothing(traffic, admin_client):
     assert "100.0% of calls cannot be narrowed" in admin_client.get("/").text
 
 
-@pytest.mark.parametrize("path", ["/", "/tenants/shop/"])
 @pytest.mark.parametrize(("turns", "is_doubted"), [(3, True), (200, False)])
-def test_perfect_recall_on_thin_evidence_is_not_a_pass(load, admin_client, path, turns, is_doubted):
+def test_perfect_recall_on_thin_evidence_is_not_a_pass(load, admin_client, turns, is_doubted):
     load([shop.transcript(n, "Run it", "bash") for n in range(turns)])
-    assert ("not yet proven" in admin_client.get(path).text) is is_doubted
+    assert ("not yet proven" in admin_client.get("/tenants/shop/").text) is is_doubted
+    assert ("too few turns" in admin_client.get("/").text) is is_doubted
 
 
 def test_an_unknown_cost_is_not_shown_as_zero(traffic, admin_client):

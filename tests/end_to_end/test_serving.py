@@ -2,6 +2,7 @@ import json
 import sqlite3
 from contextlib import closing
 
+import httpx2
 import psutil
 import pytest
 
@@ -53,6 +54,19 @@ def test_a_killed_server_loses_no_call_no_conversation_and_no_password(fresh, si
     ] * 3
     report = json.loads(fresh.run("report", "shop", "--json"))
     assert (report["calls"], report["turns"]) == (3, 2)
+
+
+def test_a_stream_that_is_open_at_shutdown_finishes_and_is_stored(fresh, simulator):
+    headers = {"x-api-key": fresh.run("key", "shop").strip()}
+    simulator.script(Say("word " * 20, pause=0.05))
+    with fresh.serving() as server:
+        url, body = server.url + shop.PATHS["chat"], shop.body("chat", "hi", stream=True)
+        with httpx2.stream("POST", url, json=body, headers=headers) as response:
+            server.process.terminate()
+            assert response.read().endswith(b"data: [DONE]\n\n")
+        assert server.process.wait(60) == 0
+    with closing(sqlite3.connect(fresh.data_dir / "levers.sqlite3")) as db:
+        assert db.execute("SELECT outcome FROM telemetry_call").fetchall() == [("completed",)]
 
 
 def test_a_dead_writer_is_restarted(product, server, new_tenant):

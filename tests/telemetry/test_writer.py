@@ -56,3 +56,10 @@ def test_traffic_fills_the_catalogue(tenant, event):
     tools = list(tenant.catalogue.all())
     assert [tool.name for tool in tools] == shop.TOOLS
     assert (tools[0].description, tools[0].parameters["type"]) == ("Does one thing.", "object")
+
+
+def test_nul_characters_do_not_cost_a_call_its_record(tenant, traffic):
+    tool = shop.tool("messages", "t", "a\0") | {"input_schema": {"type": "object", "title": "b\0"}}
+    traffic.send("messages", shop.body("messages", "c\0", tools=[tool]), Say("d\0"))
+    stored = tenant.catalogue.get()
+    assert (stored.description, stored.parameters["title"]) == ("a␀", "b␀")

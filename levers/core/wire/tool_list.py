@@ -88,8 +88,11 @@ def _own_tool(entry: dict[str, Any]) -> ToolDefinition | None:
     body = entry.get(kind, entry)  # Chat nests the definition under its type.
     if not isinstance(body, dict) or not as_name(body.get("name")):
         return None
-    description = as_text(body.get("description")).replace("\0", "")
-    parameters = body.get("input_schema", body.get("parameters"))
+    shown = [as_text(body.get("description")), body.get("input_schema", body.get("parameters"))]
+    # PostgreSQL cannot store NUL, which a schema's pattern may hold, so its symbol stands in.
+    description, parameters = msgspec.json.decode(
+        msgspec.json.encode(shown).replace(rb"\u0000", rb"\u2400")
+    )
     return ToolDefinition(as_name(body["name"]), _tokens(entry), description, parameters)
 
 
