@@ -12,7 +12,7 @@ Figure = dict[str, Any]
 Series = Mapping[tuple[str, str], Sequence[float | None]]  # By name and colour.
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
-BLUE, SKY, GREEN = "#0072B2", "#56B4E9", "#009E73"
+BLUE, GREEN = "#0072B2", "#009E73"
 ORANGE, RED, PINK, GREY = "#E69F00", "#D55E00", "#CC79A7", "#9CA3AF"
 _STEP: dict[str, timedelta] = {Grain.HOUR: timedelta(hours=1), Grain.DAY: timedelta(days=1)}
 
@@ -25,6 +25,7 @@ class TimeAxis:
         first = start_of(since, grain)
         count = (datetime.now(UTC) - first) // self._step + 1
         self.starts = [first + index * self._step for index in range(count)]
+        self._span = [_stamp(first - self._step / 2), _stamp(self.starts[-1] + self._step / 2)]
 
     def bars(self, series: Series, *, money: bool = False) -> Figure:
         traces = [
@@ -41,33 +42,33 @@ class TimeAxis:
 
     def shares(self, name: str, values: Sequence[float | None], target: float) -> Figure:
         line = {"type": "scatter", "name": name, "y": values, "mode": "lines+markers"}
-        goal = {"type": "scatter", "name": "Target", "y": [target] * len(values), "mode": "lines"}
+        goal = {"type": "scatter", "name": "Target", "x": self._span, "y": [target] * 2}
         traces: list[Figure] = [
             line | {"line": {"color": BLUE}, "cliponaxis": False},
-            goal | {"line": {"color": GREY, "dash": "dash"}},
+            goal | {"mode": "lines", "line": {"color": GREY, "dash": "dash"}, "hoverinfo": "skip"},
         ]
         lowest = min([target, *(value for value in values if value is not None)])
         axis = {"tickformat": ".0%", "hoverformat": ".1%", "range": [max(0, lowest - 0.05), 1.005]}
         return self._figure(traces if any(v is not None for v in values) else [], axis)
 
     def _figure(self, traces: list[Figure], y_axis: Figure) -> Figure:
-        def stamp(moment: datetime) -> str:
-            return moment.strftime("%Y-%m-%d %H:%M")
-
-        times = [stamp(start) for start in self.starts]
-        span = [stamp(self.starts[0] - self._step / 2), stamp(self.starts[-1] + self._step / 2)]
+        times = [_stamp(start) for start in self.starts]
         # Plotly guesses a bar's width from its neighbours, which a lone bar does not have.
         width = {"width": self._step.total_seconds() * 800}
         return {
-            "data": [t | {"x": times} | (width if t["type"] == "bar" else {}) for t in traces],
+            "data": [{"x": times} | t | (width if t["type"] == "bar" else {}) for t in traces],
             "layout": {
                 "barmode": "stack",
                 "hovermode": "x unified",
                 "showlegend": True,
-                "xaxis": {"type": "date", "range": span, "showgrid": False},
+                "xaxis": {"type": "date", "range": self._span, "showgrid": False},
                 "yaxis": y_axis,
             },
         }
+
+
+def _stamp(moment: datetime) -> str:
+    return moment.strftime("%Y-%m-%d %H:%M")
 
 
 def _total(values: Sequence[float | None]) -> float:

@@ -175,6 +175,7 @@ _NOT_ACTED_ON = (
     "procedural_force_tool_choice",
     "intent_filter_mode",
     "scope_filter_mode",
+    "lazy_tooling",
     "manifest_cache_position",
     "capabilities",
     "scope",

@@ -40,14 +40,8 @@ def place(
     if previous and _continues(previous, request, turns):
         return previous, None
     tenant, toolset = caller.tenant, request.tools.toolset
-    # Cues from before an edit of the map would miss what its new keywords match.
-    is_known = request.stored_id and previous and previous.rules == tenant.rules.digest
-    earlier = previous.cues if previous and is_known else ()
-    history = history_before_last(turns)
-    if request.stored_id and not earlier:
-        history = (Exchange(None), *history)[-REMEMBERED_TURNS:]
-    message = readable(turns[-1].user) if turns else None
-    situation = Situation(message, history, request.chosen, request.must_call, request.referenced)
+    earlier = _stored_cues(request, previous, tenant)
+    situation = _situation(request, turns, is_history_known=bool(earlier) or not request.stored_id)
     cues = _cues(situation, earlier, tenant) if request.may_be_continued else ()
     decision = decide(tenant.rules, situation, toolset, cues[1:] or None)
     mode = tenant.composition.tool_routing_mode
@@ -76,10 +70,8 @@ def place(
     )
     if previous and request.in_thread and not toolset.tools:
         # A thread sends its tools only once. With no rules named, the turn is replayed over them.
-        toolset_digest = previous.toolset
-        return replace(entry, toolset=toolset_digest), replace(
-            event, toolset=toolset_digest, rules=""
-        )
+        entry = replace(entry, toolset=previous.toolset)
+        event = replace(event, toolset=previous.toolset, rules="")
     return entry, event
 
 
@@ -111,6 +103,22 @@ def _continues(previous: Entry, request: Request, turns: list[TurnMessages]) -> 
         return True
     was_answered = any(message.role == "assistant" for message in turns[-1].rest)
     return was_answered and key_of(turns[-1].user) == previous.message_digest
+
+
+def _stored_cues(request: Request, previous: Entry | None, tenant: LiveTenant) -> tuple[Cue, ...]:
+    """What the ledger knows of a history that the provider holds."""
+    # Cues from before an edit of the map would miss what its new keywords match.
+    if request.stored_id and previous and previous.rules == tenant.rules.digest:
+        return previous.cues
+    return ()
+
+
+def _situation(request: Request, turns: list[TurnMessages], *, is_history_known: bool) -> Situation:
+    history = history_before_last(turns)
+    if not is_history_known:
+        history = (Exchange(None), *history)[-REMEMBERED_TURNS:]
+    message = readable(turns[-1].user) if turns else None
+    return Situation(message, history, request.chosen, request.must_call, request.referenced)
 
 
 def _cues(situation: Situation, earlier: tuple[Cue, ...], tenant: LiveTenant) -> tuple[Cue, ...]:
