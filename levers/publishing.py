@@ -25,8 +25,7 @@ def publish(tenant: Tenant, edited: Composition, author: str, base: Version | No
 
     With no `base`, it replaces whatever is live. An edit that changes nothing adds no version.
     """
-    if edited.slug != tenant.slug:
-        raise CompositionError(f"slug: must stay {tenant.slug!r}")
+    _check_slug(tenant, edited)
     current = lock_tenants([tenant.pk])[tenant.pk]
     if base is not None:
         edited, clashes = rebase(edited, base, current.live)
@@ -53,8 +52,7 @@ def switch_routing(tenant: Tenant, mode: Mode, author: str) -> Version:
 
 
 def save_draft(tenant: Tenant, owner: User, edited: Composition, base: Version) -> Draft:
-    if edited.slug != tenant.slug:
-        raise CompositionError(f"slug: must stay {tenant.slug!r}")
+    _check_slug(tenant, edited)
     check_providers(edited)
     values = {"base": base, "document": edited.document()}
     return Draft.objects.update_or_create(values, tenant=tenant, owner=owner)[0]
@@ -95,6 +93,11 @@ def check_providers(composition: Composition) -> None:
     ]
     if problems:
         raise CompositionError(*problems)
+
+
+def _check_slug(tenant: Tenant, edited: Composition) -> None:
+    if edited.slug != tenant.slug:
+        raise CompositionError(f"slug: must stay {tenant.slug!r}")
 
 
 def _add_version(tenant: Tenant, composition: Composition, author: str) -> None:

@@ -43,13 +43,13 @@ def import_conversations(
         total += 1
         if not transcript.tools.entries:
             called.update(name for turn in transcript.turns for name in turn.called)
-    offered = Toolset.of(tools) if tools else catalogue_toolset(tenant)
+    catalogue = catalogue_toolset(tenant)
+    offered = Toolset.of(tools) if tools else catalogue
     # The model was evidently offered these too.
     result.tools_without_schema = sorted(called - offered.names)
     strangers = [ToolDefinition(name, tokens=0) for name in result.tools_without_schema]
     offered = Toolset([*offered.tools, *Toolset.of(strangers).tools])
-    in_catalogue = catalogue_toolset(tenant).names
-    definitions = (*tools, *(tool for tool in strangers if tool.name not in in_catalogue))
+    definitions = (*tools, *(tool for tool in strangers if tool.name not in catalogue.names))
     importer = _Importer(tenant, offered, definitions, result)
     transcripts = (transcript for _, transcript in read_transcripts(file, lambda problem: None))
     for events in paced(importer.batches(transcripts)):

@@ -7,7 +7,6 @@ import pytest
 
 from levers.catalogue import read_catalogue
 from levers.core.providers import ProviderConfig
-from levers.core.wire import CHAT, MESSAGES, RESPONSES
 from levers.publishing import create_tenant
 from levers.snapshot import LiveTenant
 from levers.tenants import get_tenant
@@ -59,7 +58,7 @@ class Traffic:
 
     def send(self, wire, body, *steps, slug="shop", answer=None, **caller):
         """`answer` stands in for the simulator's, for what it does not simulate."""
-        reader = {"messages": MESSAGES, "chat": CHAT, "responses": RESPONSES}[wire]
+        reader = shop.READERS[wire]
         request = reader.read_request(json.dumps(body).encode())
         who = Caller(LiveTenant.of(get_tenant(slug).live), **caller)
         call = self.pipeline.begin(who, request, self.provider, self.profiles)

@@ -3,6 +3,7 @@
 import json
 
 from levers.core.composition import Composition
+from levers.core.wire import CHAT, MESSAGES, RESPONSES
 
 KEYWORDS = {
     "get_order": ["order", "status"],
@@ -26,6 +27,7 @@ QUESTION = "What is the SOUL schema for this tenant?"
 RESTART = "Restart the payments service now"
 
 FORMATS = ["messages", "chat", "responses"]
+READERS = {"messages": MESSAGES, "chat": CHAT, "responses": RESPONSES}
 PATHS = {"messages": "/v1/messages", "chat": "/v1/chat/completions", "responses": "/v1/responses"}
 MODELS = {"messages": "claude-sonnet-4-6", "chat": "gpt-5.4", "responses": "gpt-6-luna"}
 
@@ -81,6 +83,10 @@ def body(wire, history, **fields):
     request = {"model": MODELS[wire], "input" if wire == "responses" else "messages": history}
     cap = {"max_tokens": 2048} if wire == "messages" else {}
     return request | cap | {"tools": tools(wire)} | fields
+
+
+def read(wire, history="hi", **fields):
+    return READERS[wire].read_request(json.dumps(body(wire, history, **fields)).encode())
 
 
 def transcript(identifier, text, *called):

@@ -38,7 +38,7 @@ def fill_history() -> Iterator[tuple[int, int]]:
         for done, (at, sample) in enumerate(sorted(starts, key=lambda start: start[0]), 1):
             clock[0] = at
             history = versions[sample.slug]
-            tenant = next((live for since, live in history if since <= at), history[-1][1])
+            tenant = next((live for published, live in history if published <= at), history[-1][1])
             for _ in player.play(sample, tenant, sample.draw_conversation(chance)):
                 clock[0] += chance.uniform(10, 60)
             yield done, len(starts)

@@ -78,9 +78,7 @@ def place(
 def widened(kept: tuple[str, ...], request: Request, tenant: LiveTenant) -> set[str]:
     """A turn's subset, with whatever the text beside its tool results asks for."""
     tools = set(kept)
-    for message in reversed(request.messages):
-        if message.role == "user":
-            break
+    for message in request.since_user_message:
         if message.role == "tool" and message.text:
             decision = decide(
                 tenant.rules, Situation(readable(message.text)), request.tools.toolset

@@ -3,16 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Set
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, Literal
 
 import msgspec
-from msgspec import Raw
 
 from levers.core.conversation import Message, ToolCall
 from levers.core.usage import Usage
+from levers.core.wire.decoding import RAW_FIELDS
 from levers.core.wire.tool_list import ToolList
 
-_FIELDS = msgspec.json.Decoder(dict[str, Raw])
 # Providers refuse these in a request that has no tools.
 _NEED_TOOLS = ("tools", "tool_choice", "parallel_tool_calls")
 
@@ -49,17 +49,17 @@ class Request:
         return {call.name for message in self.messages for call in message.calls}
 
     @property
+    def since_user_message(self) -> list[Message]:
+        """What has happened in this turn, newest first."""
+        return list(takewhile(lambda message: message.role != "user", reversed(self.messages)))
+
+    @property
     def called_this_turn(self) -> set[str]:
-        names: set[str] = set()
-        for message in reversed(self.messages):
-            if message.role == "user":
-                break
-            names.update(call.name for call in message.calls)
-        return names
+        return {call.name for message in self.since_user_message for call in message.calls}
 
     def with_tools(self, names: Set[str], *, forbid_calls: bool = False) -> bytes:
         """The body with fewer tools. Every other value keeps the caller's exact bytes."""
-        fields: dict[str, Any] = _FIELDS.decode(self.body)
+        fields: dict[str, Any] = RAW_FIELDS.decode(self.body)
         if not names:
             return msgspec.json.encode({k: v for k, v in fields.items() if k not in _NEED_TOOLS})
         fields["tools"] = self.tools.subset(names)

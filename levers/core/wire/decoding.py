@@ -8,6 +8,8 @@ import msgspec
 from msgspec import Struct
 
 T = TypeVar("T")
+# An object whose values stay as they were written.
+RAW_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ESCAPE = re.compile(
     rb"(\\ud[89ab]\w\w\\ud[c-f]\w\w|\\\\)|\\ud[89a-f]\w\w", re.IGNORECASE
 )  # Group 1 is what must stay: a whole pair, or an escaped backslash.
@@ -17,16 +19,16 @@ class MalformedError(ValueError):
     """The input is not what its format requires. The message names the cause."""
 
 
-def decode(decoder: msgspec.json.Decoder[T], body: bytes | msgspec.Raw, at: str = "$") -> T:
+def decode(decoder: msgspec.json.Decoder[T], body: bytes | msgspec.Raw) -> T:
     try:
         return decoder.decode(body)
     except msgspec.ValidationError as error:
-        raise MalformedError(str(error).replace("`$", f"`{at}")) from None
+        raise MalformedError(str(error)) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         # JavaScript writes half an emoji when it cuts a string. That is JSON, but not to msgspec.
         mended = _ESCAPE.sub(lambda escape: escape[1] or rb"\ufffd", body)
         if mended != bytes(body):
-            return decode(decoder, mended, at)
+            return decode(decoder, mended)
         raise MalformedError(f"Not valid JSON ({error})") from None
     except RecursionError:
         raise MalformedError("The JSON is nested too deeply") from None

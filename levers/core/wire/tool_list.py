@@ -9,11 +9,10 @@ import msgspec
 from msgspec import Raw
 
 from levers.core.tools import Tool, ToolDefinition, Toolset, estimate_tokens
-from levers.core.wire.decoding import MalformedError, as_name, as_text, decode
+from levers.core.wire.decoding import RAW_FIELDS, MalformedError, as_name, as_text, decode
 
 _ENTRIES = msgspec.json.Decoder(list[Raw] | None)
 _ENTRY = msgspec.json.Decoder(dict[str, Any])
-_FIELDS = msgspec.json.Decoder(dict[str, Raw])
 _MAX_CACHED_BYTES = 1_000_000
 
 
@@ -37,7 +36,9 @@ class ToolList:
             host = max((i for i in hosts if i < position), default=min(hosts, default=None))
             if host is not None and host not in marked:
                 marked.add(host)
-                fields = _FIELDS.decode(kept[host]) | {"cache_control": self.breakpoints[position]}
+                fields = RAW_FIELDS.decode(kept[host]) | {
+                    "cache_control": self.breakpoints[position]
+                }
                 kept[host] = Raw(msgspec.json.encode(fields))
         return list(kept.values())
 
@@ -60,7 +61,8 @@ def _read(array: bytes) -> ToolList:
             raise MalformedError(f"{error} - at `$.tools[{position}]`") from None
         if (marker := entry.pop("cache_control", None)) is not None:
             breakpoints[position] = marker
-        definition = _own_tool(entry)
+        tokens = estimate_tokens(len(msgspec.json.encode(entry)))
+        definition = _own_tool(entry, tokens)
         name = definition.name if definition else _built_in_name(entry)
         if definition:
             definitions.append(definition)
@@ -68,7 +70,7 @@ def _read(array: bytes) -> ToolList:
             deferred.add(name)
             tools.append(Tool(name, 0, routable=False))  # It is not in the prompt.
         else:
-            tools.append(Tool(name, _tokens(entry), routable=definition is not None))
+            tools.append(Tool(name, tokens, routable=definition is not None))
     return ToolList(
         Toolset(tools), tuple(definitions), tuple(entries), frozenset(deferred), breakpoints
     )
@@ -77,11 +79,7 @@ def _read(array: bytes) -> ToolList:
 _read_cached = lru_cache(maxsize=256)(_read)
 
 
-def _tokens(entry: dict[str, Any]) -> int:
-    return estimate_tokens(len(msgspec.json.encode(entry)))
-
-
-def _own_tool(entry: dict[str, Any]) -> ToolDefinition | None:
+def _own_tool(entry: dict[str, Any], tokens: int) -> ToolDefinition | None:
     kind = entry.get("type") or "custom"
     if kind not in ("function", "custom"):
         return None
@@ -93,7 +91,7 @@ def _own_tool(entry: dict[str, Any]) -> ToolDefinition | None:
     description, parameters = msgspec.json.decode(
         msgspec.json.encode(shown).replace(rb"\u0000", rb"\u2400")
     )
-    return ToolDefinition(as_name(body["name"]), _tokens(entry), description, parameters)
+    return ToolDefinition(as_name(body["name"]), tokens, description, parameters)
 
 
 def _built_in_name(entry: dict[str, Any]) -> str:

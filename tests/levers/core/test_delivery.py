@@ -3,16 +3,11 @@ import json
 import pytest
 
 from levers.core.delivery import Obstacle, filtered, obstacle_to_filtering
-from levers.core.wire import CHAT, MESSAGES, RESPONSES
 from tests import shop
+from tests.shop import READERS, read
 
-READERS = {"messages": MESSAGES, "chat": CHAT, "responses": RESPONSES}
 MARKER = {"type": "ephemeral"}
 each_format = pytest.mark.parametrize("wire", shop.FORMATS)
-
-
-def read(wire, history="hi", **fields):
-    return READERS[wire].read_request(json.dumps(shop.body(wire, history, **fields)).encode())
 
 
 def sent(request, kept):

@@ -3,17 +3,13 @@ import json
 import pytest
 
 from levers.core.usage import Usage
-from levers.core.wire import CHAT, MESSAGES, RESPONSES, MalformedError, Reply
+from levers.core.wire import CHAT, MESSAGES, MalformedError, Reply
 from levers.core.wire.stream import StreamReader
 from runtime.simulator import Call, Simulator, Tokens
 from tests import shop
+from tests.shop import READERS, read
 
-READERS = {"messages": MESSAGES, "chat": CHAT, "responses": RESPONSES}
 each_format = pytest.mark.parametrize("wire", shop.FORMATS)
-
-
-def read(wire, history, **fields):
-    return READERS[wire].read_request(json.dumps(shop.body(wire, history, **fields)).encode())
 
 
 def simulated(wire, stream):
