@@ -11,6 +11,8 @@ from levers.core.wire import MalformedError
 from levers.core.wire.tool_list import read_tools
 from levers.models import CatalogueTool, Tenant, Version
 
+_MOST_SUGGESTIONS = 10
+
 
 def add_tools(tenant_id: int, definitions: Iterable[ToolDefinition], seen_at: datetime) -> None:
     """Add tools, or bring known ones up to date."""
@@ -41,7 +43,10 @@ def misspelt_tools(version: Version) -> list[str]:
     """A remark on each mapped tool that the tenant's catalogue does not have, once it has any."""
     known = list(version.tenant.catalogue.values_list("name", flat=True))
     strangers = version.composition.tool_trigger_keywords.keys() - known if known else ()
-    return [unknown("tool", name, known) for name in sorted(strangers)]
+    # Each suggestion compares a name with the whole catalogue.
+    remarks = [unknown("tool", name, known) for name in sorted(strangers)[:_MOST_SUGGESTIONS]]
+    rest = ", ".join(sorted(strangers)[_MOST_SUGGESTIONS:])
+    return [*remarks, f"also {rest}"] if rest else remarks
 
 
 def read_catalogue(data: object) -> tuple[ToolDefinition, ...]:

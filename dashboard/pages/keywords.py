@@ -13,14 +13,13 @@ from django.views.decorators.http import require_http_methods
 from dashboard.access import EDIT, require, signed_in
 from dashboard.pages.shell import render_page, tenant_or_404
 from levers.core.changes import ConflictError, describe_changes
-from levers.core.composition import Composition
+from levers.core.composition import KEYWORD_SEPARATOR, Composition
 from levers.core.validation import CompositionError
 from levers.models import Draft, Tenant, Version
 from levers.publishing import publish_draft, rebase, save_draft
 from telemetry.misses import misses_by_tool
 from telemetry.tasks import refresh_evidence
 
-_SEPARATOR = re.compile(r"[,;，；、\n]")
 _FIELD_PATH = re.compile(r"^tool_trigger_keywords\.(.*?)\[\d+\]:")
 
 
@@ -39,7 +38,7 @@ class Entries:
     def posted(cls, form: QueryDict) -> "Entries":
         keywords: dict[str, list[str]] = {}
         for tool, text in zip(form.getlist("tool"), form.getlist("keywords"), strict=False):
-            if words := [word.strip() for word in _SEPARATOR.split(text) if word.strip()]:
+            if words := [word.strip() for word in KEYWORD_SEPARATOR.split(text) if word.strip()]:
                 keywords.setdefault(tool.strip(), []).extend(words)
         return cls(keywords, form.getlist("pinned"))
 

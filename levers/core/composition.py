@@ -19,6 +19,8 @@ from levers.core.validation import Schema, unknown
 Mode = Literal["off", "observe", "enforce"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 ROLES = ("action", "summary", "critic", "router", "reflection", "consolidation")
+# The editor splits on these, so a keyword that held one would not survive being saved there.
+KEYWORD_SEPARATOR = re.compile(r"[,;，；、]")
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,49}")
 
 
@@ -31,8 +33,8 @@ def _check_keyword(keyword: str) -> str:
     keyword = " ".join(keyword.split())
     if not keyword.rstrip("* "):
         raise ValueError(f"{keyword!r} would match every message; pin the tool instead")
-    if "," in keyword:
-        raise ValueError(f"{keyword!r} holds a comma; list each keyword separately")
+    if KEYWORD_SEPARATOR.search(keyword):
+        raise ValueError(f"{keyword!r} holds a comma or semicolon; list each keyword separately")
     if "*" in keyword[:-1]:
         raise ValueError(f"{keyword!r} has a * before its end; only a trailing * is supported")
     return keyword

@@ -1,5 +1,6 @@
 import pytest
 
+from levers.catalogue import misspelt_tools
 from levers.core.changes import ConflictError
 from levers.core.composition_file import load_file
 from levers.core.validation import CompositionError
@@ -92,3 +93,11 @@ def test_the_snapshot_follows_keys_and_versions_and_is_one_query_when_idle(
     assert second.keys[digest_of(secret)]["shop"].composition.tool_routing_mode == "enforce"
     key.revoke()
     assert refreshed(second).keys == {}
+
+
+def test_every_unknown_tool_is_named_but_only_the_first_get_a_suggestion(tenant, load):
+    load([shop.transcript(1, "hi")])
+    typos = {f"typo{n:02}": ["x"] for n in range(12)}
+    remarks = misspelt_tools(publish(tenant, with_keywords(tenant.live, **typos), "ops", None))
+    assert all("nearest valid" in remark for remark in remarks[:10])
+    assert remarks[10:] == ["also typo10, typo11"]

@@ -52,6 +52,8 @@ def test_keywords_lose_stray_spaces_and_repeats():
         ("recall_target: 98", "recall_target: Input should be less than 1"),
         ("tool_trigger_keywords: {t: refund}", "tool_trigger_keywords.t: .* valid list"),
         ("tool_trigger_keywords: {t: ['a, b']}", "holds a comma"),
+        ("tool_trigger_keywords: {t: ['a; b']}", "comma or semicolon"),
+        ("tool_trigger_keywords: {t: ['取消、退款']}", "comma or semicolon"),
         ("tool_trigger_keywords: {t: ['*']}", "would match every message"),
         ("tool_trigger_keywords: {t: ['re*d']}", "only a trailing"),
         ("tool_trigger_keywords: {t: [a], t: [b]}", "line 2: the key 't' is repeated"),
