@@ -4,7 +4,8 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from levers.core.changes import ConflictError, describe_changes, merge
-from levers.core.composition import Composition, Mode
+from levers.core.composition import Composition
+from levers.core.fields import Mode
 from levers.core.validation import CompositionError, unknown
 from levers.models import BUILT_IN_PROVIDERS, Draft, Provider, Tenant, Version
 from levers.tenants import lock_tenants, with_live_versions

@@ -5,7 +5,8 @@ from typing import Any
 from django import forms
 from unfold import widgets
 
-from levers.core.composition import MODES, Composition
+from levers.core.composition import Composition
+from levers.core.fields import MODES
 from levers.core.validation import CompositionError
 from levers.models import Provider, Tenant
 from levers.publishing import check_providers, rebase

@@ -13,7 +13,8 @@ from ninja.pagination import paginate
 from dashboard.access import EDIT, VIEW, require
 from levers import publishing
 from levers.catalogue import add_tools, read_catalogue
-from levers.core.composition import Composition, Mode
+from levers.core.composition import Composition
+from levers.core.fields import Mode
 from levers.models import CatalogueTool, Draft, Tenant, Version
 from levers.tenants import get_tenant, with_live_versions
 from telemetry.tasks import refresh_evidence
@@ -37,7 +38,6 @@ class VersionSummary(Schema):
 
 class VersionOut(VersionSummary):
     composition: Composition
-    inactive_settings: list[str] = Field(alias="composition.inactive_settings")
 
 
 class DraftOut(Schema):

@@ -13,7 +13,8 @@ from django.views.decorators.http import require_http_methods
 from dashboard.access import EDIT, require, signed_in
 from dashboard.pages.shell import render_page, tenant_or_404
 from levers.core.changes import ConflictError, describe_changes
-from levers.core.composition import KEYWORD_SEPARATOR, Composition
+from levers.core.composition import Composition
+from levers.core.fields import KEYWORD_SEPARATOR
 from levers.core.validation import CompositionError
 from levers.models import Draft, Tenant, Version
 from levers.publishing import publish_draft, rebase, save_draft

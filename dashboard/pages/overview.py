@@ -16,7 +16,7 @@ from dashboard.access import signed_in
 from dashboard.formats import dollars
 from dashboard.pages.shell import render_page, tenant_or_404
 from dashboard.wording import MODE_EFFECTS
-from levers.core.composition import MODES
+from levers.core.fields import MODES
 from levers.models import Tenant
 from levers.publishing import switch_routing
 from levers.tenants import with_live_versions

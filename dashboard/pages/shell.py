@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from dashboard.plotly_script import script_name
-from levers.core.composition import MODES
+from levers.core.fields import MODES
 from levers.models import Tenant
 from levers.tenants import with_live_versions
 

@@ -1,99 +1,27 @@
-"""The schema of a composition. Files, forms and the API are all checked against it."""
+"""The schema of a composition. Files, forms, the API and the Python API are checked against it."""
 
-import re
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    StringConstraints,
-    model_validator,
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, model_validator
+
+from levers.core.fields import (
+    ForceSwitch,
+    Instructions,
+    KeywordMap,
+    Keywords,
+    Name,
+    Prose,
+    Slug,
+    Switch,
 )
-
-from levers.core.matching import normalize
+from levers.core.procedures import Procedure, check_procedures
+from levers.core.providers import by_longest_prefix
+from levers.core.roles import ModelConfig, Role
 from levers.core.routing import DEFAULT_PINS
-from levers.core.validation import Schema, unknown
+from levers.core.validation import Schema
 
-Mode = Literal["off", "observe", "enforce"]
-MODES: tuple[Mode, ...] = get_args(Mode)
-ROLES = ("action", "summary", "critic", "router", "reflection", "consolidation")
-# The editor splits on these, so a keyword that held one would not survive being saved there.
-KEYWORD_SEPARATOR = re.compile(r"[,;，；、]")
-_SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,49}")
-
-
-def _false_is_off(value: Any) -> Any:
-    """Most YAML tools turn a bare `off` into false."""
-    return "off" if value is False or value == "false" else value
-
-
-def _check_keyword(keyword: str) -> str:
-    keyword = " ".join(keyword.split())
-    if not keyword.rstrip("* "):
-        raise ValueError(f"{keyword!r} would match every message; pin the tool instead")
-    if KEYWORD_SEPARATOR.search(keyword):
-        raise ValueError(f"{keyword!r} holds a comma or semicolon; list each keyword separately")
-    if "*" in keyword[:-1]:
-        raise ValueError(f"{keyword!r} has a * before its end; only a trailing * is supported")
-    return keyword
-
-
-def _without_repeats(keywords: list[str]) -> list[str]:
-    distinct: dict[str, str] = {}
-    for keyword in keywords:
-        distinct.setdefault(normalize(keyword), keyword)
-    return list(distinct.values())
-
-
-def _check_role(role: str) -> str:
-    if role not in ROLES:
-        raise ValueError(unknown("role", role, ROLES))
-    return role
-
-
-def _check_slug(slug: str) -> str:
-    if not _SLUG.fullmatch(slug):
-        raise ValueError(f"{slug!r:.80} must be up to 50 lower-case letters, digits, - and _")
-    return slug
-
-
-def _check_name(name: str) -> str:
-    if "\0" in name:
-        raise ValueError(f"{name!r} holds a NUL character")
-    return name
-
-
-Slug = Annotated[str, AfterValidator(_check_slug)]
-Name = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=200),
-    AfterValidator(_check_name),
-]
-Keywords = Annotated[
-    list[Annotated[Name, AfterValidator(_check_keyword)]],
-    BeforeValidator(lambda value: [] if value is None else value),
-    AfterValidator(_without_repeats),
-]
-KeywordMap = Annotated[
-    dict[Name, Keywords],
-    AfterValidator(lambda entries: {tool: words for tool, words in entries.items() if words}),
-]
-Switch = Annotated[Mode, BeforeValidator(_false_is_off)]
-ForceMode = Annotated[Literal["off", "soft", "hard"], BeforeValidator(_false_is_off)]
-
-
-class Thinking(Schema):
-    model_config = ConfigDict(extra="allow")
-
-    type: Name
-    budget_tokens: int | None = None
-
-
-class ModelConfig(Schema):
-    model_name: Name
-    thinking: Thinking | None = None
+_FORCE, _FORCE_AS_FLAG = "procedural_force_tool_choice", "procedural_force_first_action_tool"
+_FLAG = TypeAdapter(bool)
 
 
 class Capability(Schema):
@@ -101,84 +29,102 @@ class Capability(Schema):
     keywords: Keywords = []
     tools: list[Name] = []
 
-
-class Procedure(Schema):
-    id: Name
-    action_tool: Name
-    preconditions: list[Name] = []
+    @model_validator(mode="after")
+    def _require_keywords(self) -> Self:
+        if self.mode == "enforce" and not self.keywords:
+            raise ValueError("with no `keywords` it could never bring its tools back once withheld")
+        return self
 
 
 class Scope(Schema):
     keywords: Keywords = []
-    refusal_message: Name | None = None
+    refusal_message: Prose = "Sorry, I can't help with that here."
 
 
-class Composition(Schema):
-    """Everything that configures one tenant."""
+class LeverSettings(Schema):
+    """What a stored composition and a `FrameworkConfig` spell alike."""
 
+    procedural_force_tool_choice: ForceSwitch = "off"
+    tool_routing_mode: Switch = "off"
+    intent_filter_mode: Switch = "off"
+    scope_filter_mode: Switch = "off"
+    lazy_tooling: bool = True
+    tool_delivery: Literal["auto", "filter", "grow", "defer", "restrict"] = "auto"
+    always_include_tools: list[Name] = list(DEFAULT_PINS)
+    procedures: Annotated[list[Procedure], AfterValidator(check_procedures)] = []
+    capabilities: dict[Name, Capability] = {}
+    scope: Scope | None = None
+    role_models: dict[Role, ModelConfig] = {}
+    procedural_render_preflight_in_l1: bool = False
+    manifest_cache_position: Literal["volatile", "cached"] = "volatile"
+
+    @classmethod
+    def respelt(cls, data: dict[str, Any]) -> dict[str, Any]:
+        if _FORCE_AS_FLAG not in data:
+            return data
+        data = dict(data)
+        try:
+            is_on = _FLAG.validate_python(data.pop(_FORCE_AS_FLAG) or False)
+        except ValidationError:
+            raise ValueError(f"{_FORCE_AS_FLAG}: must be true or false") from None
+        if is_on and data.setdefault(_FORCE, "soft") not in ("soft", "hard"):
+            raise ValueError(f"{_FORCE_AS_FLAG}: true means `soft`, but {_FORCE} says otherwise")
+        return data
+
+    @model_validator(mode="after")
+    def _refuse_unkept_promises(self) -> Self:
+        """An operator must never believe that a guard is on when nothing enforces it."""
+        if self.tool_delivery not in ("auto", "filter"):
+            raise ValueError(
+                f"tool_delivery: {self.tool_delivery!r} is not available in this release"
+            )
+        if self.scope_filter_mode == "enforce" and not (self.scope and self.scope.keywords):
+            raise ValueError("scope_filter_mode: it cannot be enforced until `scope` has keywords")
+        return self
+
+    @property
+    def active_capabilities(self) -> dict[str, Capability]:
+        groups = self.capabilities.items() if self.lazy_tooling else ()
+        return {name: group for name, group in groups if group.mode != "off"}
+
+    @property
+    def withholds_tools(self) -> bool:
+        """Whether L2 or L4 is enforced, so that a turn cannot show a miss."""
+        modes = (group.mode for group in self.active_capabilities.values())
+        return self.tool_routing_mode == "enforce" or "enforce" in modes
+
+
+class AgentSettings(Schema):
+    """What only the runtime reads."""
+
+    model: ModelConfig | None = None
+    system_prompt: Instructions = ""
+    max_steps: int = Field(default=12, ge=1, le=200)
+    tool_timeout_seconds: float = Field(default=30, gt=0, le=3600)
+    turn_timeout_seconds: float = Field(default=300, gt=0, le=3600)
+
+
+class _TenantSettings(Schema):
     slug: Slug
     name: Name | None = None
     default_provider: Name | None = None
     routes: dict[Name, Name] = {}
     text_retention_days: int = Field(default=30, ge=0, le=3650)
-
-    tool_routing_mode: Switch = "off"
-    tool_delivery: Literal["auto", "filter", "grow", "defer", "restrict"] = "auto"
     recall_target: float = Field(default=0.98, gt=0, lt=1)
-    always_include_tools: list[Name] = list(DEFAULT_PINS)
+
+
+class Composition(AgentSettings, LeverSettings, _TenantSettings):
+    """Everything that configures one tenant."""
+
+    mcp_servers: list[Name] = []
+    write_episodes: bool = False
     tool_trigger_keywords: KeywordMap = {}
-    procedures: list[Procedure] = []
-
-    model: ModelConfig | None = None
-    role_models: dict[Annotated[str, AfterValidator(_check_role)], ModelConfig] = {}
-    procedural_force_tool_choice: ForceMode = "off"
-    intent_filter_mode: Switch = "off"
-    scope_filter_mode: Switch = "off"
-    lazy_tooling: bool = True
-    manifest_cache_position: Literal["volatile", "cached"] = "volatile"
-    capabilities: dict[Name, Capability] = {}
-    scope: Scope | None = None
-
-    @model_validator(mode="after")
-    def _refuse_unkept_promises(self) -> Self:
-        """An operator must never believe that a guard is on when nothing enforces it."""
-        asked: dict[str, str] = {
-            "procedural_force_tool_choice": self.procedural_force_tool_choice,
-            "intent_filter_mode": self.intent_filter_mode,
-            "scope_filter_mode": self.scope_filter_mode,
-            "tool_delivery": self.tool_delivery,
-        } | {f"capabilities.{name}.mode": group.mode for name, group in self.capabilities.items()}
-        for path, value in asked.items():
-            if value in ("hard", "enforce", "grow", "defer", "restrict"):
-                raise ValueError(f"{path}: {value!r} is not available in this release")
-        return self
-
-    def inactive_settings(self) -> list[str]:
-        """The settings in use that this release stores but does not act on."""
-        return [
-            name
-            for name in _NOT_ACTED_ON
-            if getattr(self, name) != Composition.model_fields[name].default
-        ]
 
     def provider_for(self, model: str, fallback: str) -> str:
-        prefixes = [prefix for prefix in self.routes if model.startswith(prefix)]
-        if prefixes:
-            return self.routes[max(prefixes, key=len)]
-        return self.default_provider or fallback
+        return by_longest_prefix(self.routes, model) or self.default_provider or fallback
+
+    def model_for(self, role: str) -> ModelConfig | None:
+        return self.role_models.get(role, self.model)
 
     def changed(self, **settings: object) -> "Composition":
         return Composition.parse(self.document() | settings)
-
-
-_NOT_ACTED_ON = (
-    "model",
-    "role_models",
-    "procedural_force_tool_choice",
-    "intent_filter_mode",
-    "scope_filter_mode",
-    "lazy_tooling",
-    "manifest_cache_position",
-    "capabilities",
-    "scope",
-)

@@ -1,6 +1,6 @@
 """Puts a turn's subset on the wire, unless that could get the conversation rejected."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
@@ -37,11 +37,18 @@ def obstacle_to_filtering(request: Request, added: Mapping[str, ModelProfile]) -
     """Depends on the model and never on the turn, so that it holds for a whole conversation."""
     if request.in_thread:
         return Obstacle.THREAD
-    profiles = [profile_for(model, added) for model in (request.model, *request.fallback_models)]
+    models = (request.model, *request.fallback_models)
+    return obstacle_in_models(models, request.format.vendor, added)
+
+
+def obstacle_in_models(
+    models: Sequence[str], vendor: str, added: Mapping[str, ModelProfile]
+) -> Obstacle | None:
+    profiles = [profile_for(model, added) for model in models]
     if any(profile and profile.binds_tools for profile in profiles):
         return Obstacle.BOUND_THINKING
     # OpenAI's formats have no signed thinking, unless a proxy serves Claude through them.
-    may_bind = request.format.vendor == "anthropic" or "claude" in request.model.lower()
+    may_bind = vendor == "anthropic" or "claude" in models[0].lower()
     return Obstacle.UNKNOWN_MODEL if may_bind and None in profiles else None
 
 

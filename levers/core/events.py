@@ -6,8 +6,8 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from levers.core.classifier import Label
-from levers.core.composition import Mode
 from levers.core.decision import Decision, Situation
+from levers.core.fields import Mode
 from levers.core.tools import Tool, ToolDefinition, Toolset
 from levers.core.usage import Usage
 

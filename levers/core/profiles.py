@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Forcing = Literal["always", "unless_thinking", "never"]
 
@@ -18,6 +18,11 @@ class ModelProfile:
     binds_tools: bool = True
     tool_changes: bool = False
     cache_minimum: int = 4096
+
+
+class Unforceable(NamedTuple):
+    cause: Literal["thinking", "model_never", "unknown_model", "provider"]
+    reason: str
 
 
 def _family(prefix: str, names: str, profile: ModelProfile) -> dict[str, ModelProfile]:
@@ -57,3 +62,18 @@ def profile_for(model: str, added: Mapping[str, ModelProfile]) -> ModelProfile |
     """The operator's profile for a model, else ours, else None."""
     undated = _SNAPSHOT_DATE.sub("", model)
     return added.get(model) or added.get(undated) or PROFILES.get(undated)
+
+
+def why_unforceable(
+    model: str, added: Mapping[str, ModelProfile], *, thinking_enabled: bool
+) -> Unforceable | None:
+    """Only `enabled` thinking stands in the way; adaptive thinking does not."""
+    profile = profile_for(model, added)
+    if profile is None:
+        return Unforceable("unknown_model", f"{model} has no profile, so it is not forced.")
+    if profile.forcing == "never":
+        return Unforceable("model_never", f"{model} never accepts a forced tool_choice.")
+    if profile.forcing == "unless_thinking" and thinking_enabled:
+        reason = f"{model} rejects a forced tool_choice while extended thinking is enabled."
+        return Unforceable("thinking", reason)
+    return None

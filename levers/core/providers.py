@@ -1,49 +1,38 @@
 """Where calls are sent."""
 
-from typing import Annotated, Literal, get_args
+from collections.abc import Mapping
+from typing import Literal, TypeVar, get_args
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
-from levers.core.composition import Slug
+from levers.core.fields import Slug, Url, Variable
 from levers.core.validation import Schema
 
 ProviderKind = Literal["anthropic", "openai", "openai-compatible", "simulator"]
 PROVIDER_KINDS: tuple[ProviderKind, ...] = get_args(ProviderKind)
 _OFFICIAL_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 _OFFICIAL_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
+Target = TypeVar("Target")
 
 
-def _check_url(url: str) -> str:
-    parts = urlsplit(url)
-    if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
-        raise ValueError("must be an address that starts with http:// or https://")
-    if parts.username or parts.password or parts.query or parts.fragment:
-        raise ValueError("must hold no credentials, query or fragment")
-    return url.rstrip("/")
-
-
-def _check_variable(name: str) -> str:
-    # The value is left out of the message: a key pasted here by mistake must not reach a log.
-    if name and not (name.isascii() and name.isidentifier()):
-        raise ValueError("must be the name of an environment variable, not the key itself")
-    return name
+def by_longest_prefix(routes: Mapping[str, Target], model: str) -> Target | None:
+    prefixes = [prefix for prefix in routes if model.startswith(prefix)]
+    return routes[max(prefixes, key=len)] if prefixes else None
 
 
 class ProviderConfig(Schema):
     name: Slug
     kind: ProviderKind
-    base_url: Annotated[str, AfterValidator(_check_url)] = Field(
-        default="", max_length=500, validate_default=True
-    )
-    api_key_env: Annotated[str, AfterValidator(_check_variable)] = Field(default="", max_length=100)
+    base_url: Url = Field(default="", validate_default=True)
+    api_key_env: Variable = ""
 
     @field_validator("base_url")
     @classmethod
     def _require_url(cls, url: str, info: ValidationInfo) -> str:
         if not url and info.data.get("kind") == "openai-compatible":
             raise ValueError("an openai-compatible provider needs one")
-        return url
+        return url.rstrip("/")
 
     @property
     def api_root(self) -> str:

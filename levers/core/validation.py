@@ -36,11 +36,17 @@ class Schema(BaseModel):
     def _check_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
+        data = cls.respelt(data)
         strangers = [key for key in data if key not in cls.model_fields]
         if strangers and cls.model_config["extra"] == "forbid":
             raise ValueError("; ".join(unknown("key", key, cls.model_fields) for key in strangers))
         # A YAML key with nothing after it means the default.
         return {key: value for key, value in data.items() if value is not None}
+
+    @classmethod
+    def respelt(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """The data with any second spelling of a key turned into the first."""
+        return data
 
     @classmethod
     def parse(cls, data: object) -> Self:

@@ -39,7 +39,5 @@ class Command(LeversCommand):
 
     def _warn(self, version: Version) -> None:
         warnings = [f"not in the catalogue: {remark}" for remark in misspelt_tools(version)]
-        if inactive := ", ".join(version.composition.inactive_settings()):
-            warnings.append(f"stored, but with no effect in this release: {inactive}")
         for warning in warnings:
             self.stderr.write(f"{version.composition.slug}: {warning}")
