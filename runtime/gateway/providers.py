@@ -1,10 +1,9 @@
 """Whether a provider can take a call, and the credentials that it needs."""
 
-import os
-
 from levers.core.providers import ProviderConfig
 from levers.core.wire import WireFormat
 from runtime.gateway.errors import GatewayError
+from runtime.keys import NoKeyError, find_key
 
 
 def check_route(provider: ProviderConfig, wire: WireFormat) -> None:
@@ -18,17 +17,12 @@ def check_route(provider: ProviderConfig, wire: WireFormat) -> None:
 
 
 def credentials(provider: ProviderConfig) -> list[tuple[str, str]]:
-    variable = provider.key_variable
-    if provider.kind == "simulator" or (provider.kind == "openai-compatible" and not variable):
-        return []
-    key = os.environ.get(variable, "").strip() if variable else ""
+    try:
+        key = find_key(provider, "the gateway")
+    except NoKeyError as error:
+        raise GatewayError(503, str(error)) from None
     if not key:
-        remedy = (
-            f"set the environment variable {variable} where the gateway runs"
-            if variable
-            else "set its `api_key_env` to the environment variable that holds one"
-        )
-        raise GatewayError(503, f"Provider {provider.name!r} has no API key: {remedy}.")
+        return []
     if provider.kind == "anthropic":
         return [("x-api-key", key)]
     return [("authorization", f"Bearer {key}")]

@@ -1,0 +1,32 @@
+"""Finds a provider's API key, for the gateway and the runtime alike."""
+
+import os
+
+from levers.core.providers import ProviderConfig
+
+
+class NoKeyError(LookupError):
+    """The message gives the remedy, and never the key."""
+
+
+def find_key(provider: ProviderConfig, needed_by: str, given: str = "") -> str:
+    """The given key, else the one in the provider's variable. Empty if it needs none."""
+    variable = provider.key_variable
+    if provider.kind == "simulator":
+        return ""
+    key = (given or (os.environ.get(variable, "") if variable else "")).strip()
+    if not (key.isascii() and key.isprintable()):
+        # An HTTP library would refuse it too, with an error that quotes it.
+        source = "its `api_key`" if given else variable
+        raise NoKeyError(
+            f"Provider {provider.name!r} has no usable API key: {source} holds a line break "
+            "or a character outside ASCII."
+        )
+    if key or (provider.kind == "openai-compatible" and not variable):
+        return key
+    remedy = (
+        f"set the environment variable {variable} where {needed_by} runs"
+        if variable
+        else "set its `api_key_env` to the environment variable that holds one"
+    )
+    raise NoKeyError(f"Provider {provider.name!r} has no API key: {remedy}.")
