@@ -11,6 +11,8 @@ from django.http import HttpRequest, HttpResponse
 VIEW = "levers.view_tenant"
 EDIT = "levers.change_tenant"
 READ_TEXT = "telemetry.view_turn"
+RUN_TURNS = "runtime.add_conversation"
+READ_CONVERSATIONS = "runtime.view_conversation"
 
 View = Callable[..., HttpResponse]
 
@@ -32,6 +34,6 @@ def require(request: HttpRequest, permission: str) -> User:
 
 
 def require_superuser(request: HttpRequest) -> None:
-    """Whoever defines a provider can send any environment variable to any address."""
+    """A provider can be sent any environment variable, and an MCP server can be any program."""
     if not signed_in(request).is_superuser:
         raise PermissionDenied("Only a superuser may do this.")

@@ -14,6 +14,7 @@ Series = Mapping[tuple[str, str], Sequence[float | None]]  # By name and colour.
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 BLUE, GREEN = "#0072B2", "#009E73"
 ORANGE, RED, PINK, GREY = "#E69F00", "#D55E00", "#CC79A7", "#9CA3AF"
+SKY, YELLOW, SLATE = "#56B4E9", "#D9CB2B", "#5B6472"
 _STEP: dict[str, timedelta] = {Grain.HOUR: timedelta(hours=1), Grain.DAY: timedelta(days=1)}
 
 

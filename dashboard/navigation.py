@@ -35,8 +35,14 @@ def _list(title: str, icon: str, model: str) -> dict[str, Any]:
 _GROUPS = {
     "": [
         _page("Tenants", "toggle_on", "overview", "/tenants/", "/admin/levers/tenant/"),
+        _page("Refusals", "block", "refusals", "/selections/"),
         _page("Costs", "payments", "costs"),
         _list("Calls", "swap_horiz", "telemetry.call"),
+    ],
+    "Runtime": [
+        _list("Conversations", "forum", "runtime.conversation"),
+        _list("Memories", "psychology", "runtime.memory"),
+        _list("MCP servers", "dns", "levers.mcpserver"),
     ],
     "Configuration": [
         _list("Catalogue", "build", "levers.cataloguetool"),

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import chain
 
 import msgspec
 
+from levers.core.advice import advise
+from levers.core.composition import Composition
 from levers.core.tools import Tool, ToolDefinition, Toolset
-from levers.core.validation import unknown
 from levers.core.wire import MalformedError
 from levers.core.wire.tool_list import read_tools
-from levers.models import CatalogueTool, Tenant, Version
-
-_MOST_SUGGESTIONS = 10
+from levers.models import CatalogueTool, ModelProfile, Tenant
 
 
 def add_tools(tenant_id: int, definitions: Iterable[ToolDefinition], seen_at: datetime) -> None:
@@ -33,20 +33,17 @@ def catalogue_toolset(tenant: Tenant) -> Toolset:
 
 
 def known_toolset(tenant: Tenant) -> Toolset:
-    """The tools to decide over when a message comes with none: the catalogue, or else the map."""
+    """The tools to decide over when a message has none: the catalogue, or else those named."""
     catalogue = catalogue_toolset(tenant)
-    mapped = tenant.live.composition.tool_trigger_keywords
-    return catalogue if catalogue.tools else Toolset(Tool(name, 0) for name in mapped)
+    rules = tenant.live.rules
+    named = [*rules.keywords, *chain(*rules.prerequisites.values())]
+    named += chain(*(group.tools for group in rules.capabilities.values()))
+    return catalogue if catalogue.tools else Toolset(Tool(name, 0) for name in dict.fromkeys(named))
 
 
-def misspelt_tools(version: Version) -> list[str]:
-    """A remark on each mapped tool that the tenant's catalogue does not have, once it has any."""
-    known = list(version.tenant.catalogue.values_list("name", flat=True))
-    strangers = version.composition.tool_trigger_keywords.keys() - known if known else ()
-    # Each suggestion compares a name with the whole catalogue.
-    remarks = [unknown("tool", name, known) for name in sorted(strangers)[:_MOST_SUGGESTIONS]]
-    rest = ", ".join(sorted(strangers)[_MOST_SUGGESTIONS:])
-    return [*remarks, f"also {rest}"] if rest else remarks
+def advice_on(tenant_id: int, composition: Composition) -> list[str]:
+    names = CatalogueTool.objects.filter(tenant_id=tenant_id).values_list("name", flat=True)
+    return advise(composition, set(names), ModelProfile.added())
 
 
 def read_catalogue(data: object) -> tuple[ToolDefinition, ...]:

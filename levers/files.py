@@ -1,21 +1,23 @@
 """Applies and exports composition files."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.db import transaction
 
 from levers.core.changes import ConflictError, describe_changes
 from levers.core.composition_file import CompositionFile, TenantEntry, dump_file
+from levers.core.mcp_servers import McpServerConfig
 from levers.core.providers import ProviderConfig
-from levers.core.validation import CompositionError
-from levers.models import Provider, Tenant, Version
+from levers.core.validation import CompositionError, Schema
+from levers.models import McpServer, Provider, Tenant, Version
 from levers.publishing import create_tenant, providers_named_by, publish
 from levers.tenants import lock_tenants
 
 
 @dataclass
 class Applied:
-    provider_changes: dict[str, list[str]] = field(default_factory=dict)
+    shared_changes: dict[str, list[str]] = field(default_factory=dict)
     published: list[Version] = field(default_factory=list)
     unchanged: list[Version] = field(default_factory=list)
 
@@ -25,8 +27,11 @@ def apply_file(file: CompositionFile, author: str) -> Applied:
     """Apply all of the file, or none of it."""
     applied = Applied()
     for config in file.providers:
-        if changes := _save_provider(config):
-            applied.provider_changes[config.name] = changes
+        if changes := _save(Provider, config, config.document()):
+            applied.shared_changes[f"provider {config.name}"] = changes
+    for server in file.mcp_servers:
+        if changes := _save(McpServer, server, {"document": server.document()}):
+            applied.shared_changes[f"MCP server {server.name}"] = changes
     for entry in file.tenants:
         try:
             _apply_entry(entry, author, applied)
@@ -36,12 +41,16 @@ def apply_file(file: CompositionFile, author: str) -> Applied:
     return applied
 
 
-def _save_provider(config: ProviderConfig) -> list[str]:
-    existing = Provider.objects.filter(name=config.name).first()
-    before = existing.config.model_dump(exclude_defaults=True) if existing else {}
-    changes = list(describe_changes(before, config.model_dump(exclude_defaults=True)))
+def _save(
+    model: type[Provider | McpServer], config: ProviderConfig | McpServerConfig, row: dict[str, Any]
+) -> list[str]:
+    def shown(config: Schema) -> dict[str, Any]:
+        return config.model_dump(mode="json", exclude_defaults=True)
+
+    existing = model.objects.filter(name=config.name).first()
+    changes = list(describe_changes(shown(existing.config) if existing else {}, shown(config)))
     if changes:
-        Provider.objects.update_or_create(config.document(), name=config.name)
+        model.objects.update_or_create(row, name=config.name)
     return changes
 
 
@@ -66,4 +75,6 @@ def _apply_entry(entry: TenantEntry, author: str, applied: Applied) -> None:
 def export_tenant(tenant: Tenant) -> str:
     composition = tenant.live.composition
     providers = Provider.objects.filter(name__in=providers_named_by(composition).values())
-    return dump_file(composition, tenant.live.number, (row.config for row in providers))
+    servers = McpServer.objects.filter(name__in=composition.mcp_servers)
+    configs = [row.config for row in providers], [row.config for row in servers]
+    return dump_file(composition, tenant.live.number, *configs)

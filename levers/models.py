@@ -8,8 +8,10 @@ from django.utils import timezone
 
 from levers.core import profiles
 from levers.core.composition import Composition
-from levers.core.decision import Rules
+from levers.core.live import LiveTenant
+from levers.core.mcp_servers import McpServerConfig
 from levers.core.providers import PROVIDER_KINDS, ProviderConfig
+from levers.core.rules import Rules
 from levers.core.tools import ToolDefinition
 from levers.core.validation import CompositionError
 from levers.tokens import HashedToken
@@ -67,6 +69,10 @@ class Version(models.Model):
     @cached_property
     def rules(self) -> Rules:
         return Rules(self.composition)
+
+    @property
+    def as_live(self) -> LiveTenant:
+        return LiveTenant(self.tenant_id, self.number, self.composition, self.rules)
 
 
 class Draft(models.Model):
@@ -145,6 +151,22 @@ class Provider(models.Model):
         )
 
 
+class McpServer(models.Model):
+    name = models.SlugField(unique=True)
+    document = models.JSONField()
+
+    class Meta:
+        verbose_name = "MCP server"
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def config(self) -> McpServerConfig:
+        return McpServerConfig.parse(self.document)
+
+
 class GatewayKey(HashedToken):
     PREFIX = "slg_"
 
@@ -181,6 +203,10 @@ class ModelProfile(models.Model):
 
     def __str__(self) -> str:
         return self.model
+
+    @classmethod
+    def added(cls) -> dict[str, profiles.ModelProfile]:
+        return {row.model: row.profile for row in cls.objects.all()}
 
     @property
     def profile(self) -> profiles.ModelProfile:

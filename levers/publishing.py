@@ -1,13 +1,14 @@
 """The only way in which a tenant's composition changes."""
 
+from collections.abc import Collection
+
 from django.contrib.auth.models import User
 from django.db import transaction
 
 from levers.core.changes import ConflictError, describe_changes, merge
 from levers.core.composition import Composition
-from levers.core.fields import Mode
 from levers.core.validation import CompositionError, unknown
-from levers.models import BUILT_IN_PROVIDERS, Draft, Provider, Tenant, Version
+from levers.models import BUILT_IN_PROVIDERS, Draft, McpServer, Provider, Tenant, Version
 from levers.tenants import lock_tenants, with_live_versions
 
 
@@ -47,14 +48,14 @@ def rebase(edited: Composition, base: Version, live: Version) -> tuple[Compositi
 
 
 @transaction.atomic
-def switch_routing(tenant: Tenant, mode: Mode, author: str) -> Version:
+def switch(tenant: Tenant, author: str, **modes: str) -> Version:
     live = lock_tenants([tenant.pk])[tenant.pk].live
-    return publish(tenant, live.composition.changed(tool_routing_mode=mode), author, live)
+    return publish(tenant, live.composition.changed(**modes), author, live)
 
 
 def save_draft(tenant: Tenant, owner: User, edited: Composition, base: Version) -> Draft:
     _check_slug(tenant, edited)
-    check_providers(edited)
+    check_references(edited)
     values = {"base": base, "document": edited.document()}
     return Draft.objects.update_or_create(values, tenant=tenant, owner=owner)[0]
 
@@ -74,23 +75,30 @@ def providers_named_by(composition: Composition) -> dict[str, str]:
     return named
 
 
-def reasons_to_keep(provider: Provider) -> list[str]:
-    """Why a provider cannot be deleted, if it cannot."""
-    if provider.name in BUILT_IN_PROVIDERS:
-        return [f"{provider} is built in"]
-    return [
-        f"tenant {tenant.slug} sends calls to it"
-        for tenant in with_live_versions()
-        if provider.name in providers_named_by(tenant.live.composition).values()
-    ]
+def reasons_to_keep(row: Provider | McpServer) -> list[str]:
+    """Why a provider or an MCP server cannot be deleted, if it cannot."""
+    if isinstance(row, Provider) and row.name in BUILT_IN_PROVIDERS:
+        return [f"{row} is built in"]
+
+    def names_in(composition: Composition) -> Collection[str]:
+        is_server = isinstance(row, McpServer)
+        return composition.mcp_servers if is_server else providers_named_by(composition).values()
+
+    users = (t for t in with_live_versions() if row.name in names_in(t.live.composition))
+    return [f"tenant {tenant.slug} sends calls to it" for tenant in users]
 
 
-def check_providers(composition: Composition) -> None:
-    known = list(Provider.objects.values_list("name", flat=True))
+def check_references(composition: Composition) -> None:
+    providers = list(Provider.objects.values_list("name", flat=True))
+    servers = list(McpServer.objects.values_list("name", flat=True))
     problems = [
-        f"{field}: {unknown('provider', name, known)}"
+        f"{field}: {unknown('provider', name, providers)}"
         for field, name in providers_named_by(composition).items()
-        if name not in known
+        if name not in providers
+    ] + [
+        f"mcp_servers: {unknown('MCP server', name, servers)}"
+        for name in composition.mcp_servers
+        if name not in servers
     ]
     if problems:
         raise CompositionError(*problems)
@@ -102,7 +110,7 @@ def _check_slug(tenant: Tenant, edited: Composition) -> None:
 
 
 def _add_version(tenant: Tenant, composition: Composition, author: str) -> None:
-    check_providers(composition)
+    check_references(composition)
     previous = tenant.live_version
     before = previous.composition if previous else Composition(slug=tenant.slug)
     tenant.live_version = Version.objects.create(

@@ -3,24 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from levers.core.composition import Composition
-from levers.core.decision import Rules
+from levers.core.live import LiveTenant
 from levers.core.profiles import ModelProfile
 from levers.core.providers import ProviderConfig
 from levers.models import GatewayKey, Provider, Revision, Tenant, Version
 from levers.models import ModelProfile as ProfileRow
-
-
-@dataclass(frozen=True, slots=True)
-class LiveTenant:
-    id: int
-    version: int
-    composition: Composition
-    rules: Rules
-
-    @classmethod
-    def of(cls, version: Version) -> "LiveTenant":
-        return cls(version.tenant_id, version.number, version.composition, version.rules)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +29,7 @@ def refreshed(snapshot: Snapshot) -> Snapshot:
     live_ids = set(Tenant.objects.values_list("live_version", flat=True))
     tenants = {pk: tenant for pk, tenant in snapshot.by_version_id.items() if pk in live_ids}
     for pk, version in Version.objects.in_bulk(live_ids - tenants.keys()).items():
-        tenants[pk] = LiveTenant.of(version)
+        tenants[pk] = version.as_live
     by_id = {tenant.id: tenant for tenant in tenants.values()}
     keys: dict[str, dict[str, LiveTenant]] = defaultdict(dict)
     for digest, pk in GatewayKey.objects.filter(revoked_at=None).values_list("digest", "tenants"):
@@ -53,5 +40,5 @@ def refreshed(snapshot: Snapshot) -> Snapshot:
         tenants,
         dict(keys),
         {row.name: row.config for row in Provider.objects.all()},
-        {row.model: row.profile for row in ProfileRow.objects.all()},
+        ProfileRow.added(),
     )

@@ -1,4 +1,4 @@
-"""Remembers which tenant, conversation and turn each reply belongs to. It holds no text."""
+"""Remembers the tenant, conversation and turn of each reply. It holds no readable text."""
 
 import hashlib
 from collections.abc import Iterable
@@ -8,7 +8,9 @@ import msgspec
 from django.conf import settings
 from msgspec import Struct
 
-from levers.core.classifier import Cue
+from levers.core.conversation import ToolCall
+from levers.core.cues import Cue
+from levers.core.forcing import Selection
 from telemetry.local_file import connect
 
 LIFETIME_SECONDS = 30 * 24 * 3600  # As long as OpenAI keeps a stored response.
@@ -26,11 +28,15 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     message_digest: bytes = b""
     toolset: str = ""
     kept: tuple[str, ...] | None = None  # None unless the turn is enforced and narrowed.
+    force: Selection | None = None
     # The conversation has been on a model that binds its thinking to the list of tools.
     bound: bool = False
     # This turn and those before it, for a next request that leaves its history with the provider.
     cues: tuple[Cue, ...] = ()
     rules: str = ""  # What the cues were worked out with.
+    awaited: tuple[ToolCall, ...] = ()
+    succeeded: tuple[str, ...] = ()
+    sealed: bytes = b""  # See gateway/unsent.py.
 
 
 _ENCODER = msgspec.msgpack.Encoder()

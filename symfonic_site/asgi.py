@@ -12,6 +12,7 @@ django.setup()
 from dashboard.plotly_script import install_plotly  # noqa: E402
 from runtime.gateway.app import Gateway  # noqa: E402
 from runtime.gateway.http import Receive, Scope, Send  # noqa: E402
+from runtime.tools.mcp import close_mcp_servers  # noqa: E402
 
 install_plotly()  # Before the static files are listed.
 _django = get_asgi_application()
@@ -40,4 +41,5 @@ async def _lifespan(receive: Receive, send: Send) -> None:
     await send({"type": "lifespan.startup.complete"})
     await receive()
     await _gateway.stop()
+    await close_mcp_servers()
     await send({"type": "lifespan.shutdown.complete"})

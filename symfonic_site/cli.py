@@ -16,6 +16,7 @@ usage: symfonic-levers COMMAND [ARGUMENTS]
   import TENANT FILE [--tools FILE]           Load past conversations as evidence
   route TENANT FILE                           Print the decision for each line of a file
   report TENANT [--json]                      Print totals and evidence for the live version
+  roles TENANT [--json]                       Print each role's model, and whether it can be forced
 
 `COMMAND --help` says more. Django's own commands, such as `changepassword`, work too.
 State is kept in LEVERS_DATA_DIR, by default your user's data folder.

@@ -125,6 +125,12 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BEAT_SCHEDULE = {
     "catch-up": {"task": "telemetry.tasks.catch_up", "schedule": 30, "options": {"expires": 30}},
     "expire-ledger": {"task": "runtime.tasks.expire_ledger", "schedule": 3600},
+    "expire-conversations": {"task": "runtime.tasks.expire_conversations", "schedule": 300},
+    "episodes": {
+        "task": "runtime.tasks.write_episodes",
+        "schedule": 60,
+        "options": {"expires": 60},
+    },
 }
 
 LOGGING = {

@@ -42,6 +42,7 @@ def _priced_call(event: CallEvent, entered: dict[str, Rates]) -> Call:
         provider=event.provider,
         simulated=event.provider_kind == "simulator",
         model=event.model,
+        role=event.role[:20],
         status=event.status,
         outcome=event.outcome,
         duration_ms=event.duration_ms,

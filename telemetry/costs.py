@@ -8,7 +8,7 @@ from django.db.models import QuerySet, Sum
 
 from levers.models import Tenant
 from telemetry.models import COST_FIELDS, NANOS_PER_USD, Grain, UsageRollup
-from telemetry.rollups import USAGE_COUNTERS, start_of
+from telemetry.rollups import USAGE_COUNTERS, buckets
 
 
 @dataclass
@@ -45,9 +45,12 @@ class UsageTotals:
         return None if self.unpriced_calls and not nanos else nanos / NANOS_PER_USD
 
     @property
+    def prompt(self) -> int:
+        return self.uncached + self.cache_read + self.cache_write
+
+    @property
     def cache_hit_share(self) -> float | None:
-        prompt = self.uncached + self.cache_read + self.cache_write
-        return self.cache_read / prompt if prompt else None
+        return self.cache_read / self.prompt if self.prompt else None
 
 
 _SUMS = [Sum(name) for name in USAGE_COUNTERS]
@@ -56,10 +59,7 @@ _SUMS = [Sum(name) for name in USAGE_COUNTERS]
 def usage_rollups(
     tenant: Tenant | None = None, since: datetime | None = None, grain: str = Grain.DAY
 ) -> QuerySet[UsageRollup]:
-    rows = UsageRollup.objects.filter(grain=grain)
-    if tenant is not None:
-        rows = rows.filter(tenant=tenant)
-    return rows if since is None else rows.filter(start__gte=start_of(since, grain))
+    return buckets(UsageRollup, tenant, since, grain)
 
 
 def usage_totals(rows: QuerySet[UsageRollup]) -> UsageTotals:

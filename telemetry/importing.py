@@ -66,7 +66,7 @@ class _Importer:
         definitions: tuple[ToolDefinition, ...],
         result: ImportResult,
     ) -> None:
-        self._tenant, self._result, self._now = tenant, result, time.time()
+        self._tenant, self._result, self._now = tenant.live.as_live, result, time.time()
         self._usual_tools = offered, definitions
         self._announced: set[str] = set()
 
@@ -82,12 +82,12 @@ class _Importer:
         yield events
 
     def _events(self, transcript: Transcript) -> Iterator[Event]:
-        pk, live, own = self._tenant.pk, self._tenant.live, transcript.tools
+        tenant, own = self._tenant, transcript.tools
         toolset, definitions = (own.toolset, own.definitions) if own.entries else self._usual_tools
         if toolset.digest not in self._announced:
             self._announced.add(toolset.digest)
-            yield ToolsSeenEvent(pk, self._now, toolset.digest, toolset.tools, definitions)
-        keeps_text = live.composition.text_retention_days > 0
+            yield ToolsSeenEvent(tenant.id, self._now, toolset.digest, toolset.tools, definitions)
+        keeps_text = tenant.composition.text_retention_days > 0
         history = [turn.remembered() for turn in transcript.turns]
         conversation_id = ""
         for position, turn_id in enumerate(self._turn_ids(transcript)):
@@ -97,26 +97,17 @@ class _Importer:
                 readable(transcript.turns[position].user),
                 tuple(history[max(0, position - REMEMBERED_TURNS) : position]),
             )
-            yield decision_event(
-                decide(live.rules, situation, toolset),
-                toolset,
-                tenant_id=pk,
-                at=self._now,
-                turn_id=turn_id,
-                conversation_id=conversation_id,
-                version=live.number,
-                rules=live.rules.digest,
-                mode="import",
-                situation=situation if keeps_text else None,
-            )
+            stamp = tenant.stamp(self._now, conversation_id, turn_id)
+            decision = decide(tenant.rules, situation, toolset)
+            yield decision_event(stamp, tenant.rules, situation, decision, toolset, is_import=True)
             reply = exchange.reply if keeps_text else ""
-            yield TurnProgressEvent(pk, self._now, turn_id, exchange.called, reply)
+            yield TurnProgressEvent(tenant.id, self._now, turn_id, exchange.called, reply)
 
     def _turn_ids(self, transcript: Transcript) -> Iterator[str]:
         """Ids follow from content, so importing again adds only the turns that differ."""
         # Different files reuse ids, and conversations with no id often open alike.
         identity = transcript.turns if transcript.id is None else str(transcript.id)
-        so_far = hashlib.sha256(msgspec.json.encode([self._tenant.slug, identity]))
+        so_far = hashlib.sha256(msgspec.json.encode([self._tenant.composition.slug, identity]))
         for turn in transcript.turns:
             so_far.update(msgspec.json.encode([turn.user, turn.called]))
             yield so_far.hexdigest()[:32]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from levers.core.decision import Rules, Situation, decide
+from levers.core.decision import Situation, decide
+from levers.core.rules import Rules
 from levers.core.tools import Tool, Toolset
 from telemetry.models import StoredToolset, Turn
 
@@ -50,6 +51,6 @@ def judge(turn: Turn, rules: Rules, toolset: Toolset | None) -> None:
     turn.judged_label = ruling.label
     turn.schema_tokens, turn.saved_tokens = toolset.tokens, toolset.tokens_outside(ruling.kept)
     # A model cannot be seen to want a tool that it was not shown.
-    turn.counts_for_recall = not toolset.names.isdisjoint(turn.called) and turn.mode != "enforce"
+    turn.counts_for_recall = not toolset.names.isdisjoint(turn.called) and not turn.is_enforced
     missed = [name for name in turn.called if name in toolset.names and name not in ruling.kept]
     turn.missed = missed if missed and turn.counts_for_recall else None

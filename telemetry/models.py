@@ -40,8 +40,10 @@ class Turn(models.Model):
     version = models.PositiveIntegerField()
     rules = models.CharField(max_length=16)
     mode = models.CharField(max_length=10)
+    is_enforced = models.BooleanField(default=False)  # By L2 or by L4.
     label = models.CharField(max_length=10)
     kept = models.JSONField(null=True)  # Null when every tool was kept.
+    notes = models.JSONField(null=True)  # The type and payload of each `ExtensionEvent`.
 
     # What the live rules make of it. An empty label means that it cannot be replayed.
     judged_rules = models.CharField(max_length=16)
@@ -54,6 +56,7 @@ class Turn(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["tenant", "judged_rules"], name="turn_by_rules"),
+            models.Index(fields=["tenant", "at"], name="turn_by_time"),
             models.Index(
                 fields=["tenant", "at"], name="turn_with_text", condition=Q(situation__isnull=False)
             ),
@@ -101,6 +104,7 @@ class Call(Metered):
     provider = models.CharField(max_length=50)
     simulated = models.BooleanField()
     model = models.CharField(max_length=200)
+    role = models.CharField(max_length=20, blank=True)  # In the runtime.
     status = models.PositiveSmallIntegerField()
     outcome = models.CharField(max_length=12)
     duration_ms = models.PositiveIntegerField()
@@ -127,6 +131,53 @@ class Call(Metered):
     def cost_usd(self) -> float | None:
         nanos: int = sum(getattr(self, name) for name in COST_FIELDS)
         return nanos / NANOS_PER_USD if self.priced else None
+
+
+class Refusal(models.Model):
+    id = models.CharField(primary_key=True, max_length=32)  # In order of time.
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="refusals", db_index=False)
+    turn = models.CharField(max_length=32, blank=True)
+    at = models.DateTimeField()
+    version = models.PositiveIntegerField()
+    kind = models.CharField(max_length=20)
+    cause = models.CharField(max_length=20)
+    procedure = models.CharField(max_length=200, blank=True)
+    tool = models.CharField(max_length=200, blank=True)
+    model = models.CharField(max_length=200, blank=True)
+    reason = models.TextField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "id"], name="refusal_by_tenant"),
+            models.Index(fields=["kind", "id"], name="refusal_by_kind"),
+            models.Index(fields=["cause", "id"], name="refusal_by_cause"),
+            models.Index(fields=["turn"], name="refusal_by_turn"),
+        ]
+
+    def __str__(self) -> str:
+        return self.id
+
+
+class Selection(models.Model):
+    """A turn in which L1 forced a tool."""
+
+    id = models.CharField("turn", primary_key=True, max_length=32)
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="selections", db_index=False)
+    at = models.DateTimeField()
+    version = models.PositiveIntegerField()
+    procedure = models.CharField(max_length=200)
+    action_tool = models.CharField(max_length=200)
+    pre_tool = models.CharField(max_length=200)
+    force_mode = models.CharField(max_length=4)
+    candidate_count = models.PositiveIntegerField()
+    model = models.CharField(max_length=200)
+    honoured = models.BooleanField(null=True)  # Null until a reply has been checked.
+
+    class Meta:
+        indexes = [models.Index(fields=["tenant", "id"], name="selection_by_tenant")]
+
+    def __str__(self) -> str:
+        return self.id
 
 
 class Grain(models.TextChoices):
@@ -191,6 +242,41 @@ class RoutingRollup(Rollup):
 
     def __str__(self) -> str:
         return f"{self.rules} at {self.start}"
+
+
+class RefusalRollup(Rollup):
+    kind = models.CharField(max_length=20)
+    cause = models.CharField(max_length=20)
+    refusals = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant", "grain", "start", "kind", "cause"], name="refusal_bucket"
+            )
+        ]
+        indexes = [models.Index(fields=["grain", "start"], name="refusal_by_time")]
+
+    def __str__(self) -> str:
+        return f"{self.cause} at {self.start}"
+
+
+class SelectionRollup(Rollup):
+    procedure = models.CharField(max_length=200)
+    selections = models.BigIntegerField()
+    honoured = models.BigIntegerField()
+    ignored = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant", "grain", "start", "procedure"], name="selection_bucket"
+            )
+        ]
+        indexes = [models.Index(fields=["grain", "start"], name="selection_by_time")]
+
+    def __str__(self) -> str:
+        return f"{self.procedure} at {self.start}"
 
 
 def _rate(name: str, *, falls_back_to: str = "") -> "models.DecimalField[Decimal, Decimal]":

@@ -5,11 +5,27 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
-from levers.core.usage import TOKEN_KINDS
-from telemetry.bulk import upsert
-from telemetry.models import COST_FIELDS, Call, Grain, Rollup, RoutingRollup, Turn, UsageRollup
+from django.db.models import QuerySet
 
-Row = TypeVar("Row", Call, Turn)
+from levers.core.usage import TOKEN_KINDS
+from levers.models import Tenant
+from telemetry.bulk import upsert
+from telemetry.models import (
+    COST_FIELDS,
+    Call,
+    Grain,
+    Refusal,
+    RefusalRollup,
+    Rollup,
+    RoutingRollup,
+    Selection,
+    SelectionRollup,
+    Turn,
+    UsageRollup,
+)
+
+Row = TypeVar("Row", Call, Turn, Refusal, Selection)
+Bucket = TypeVar("Bucket", bound=Rollup)
 
 
 def _field(name: str) -> Callable[[Any], int]:
@@ -30,17 +46,31 @@ ROUTING_COUNTERS: Mapping[str, Callable[[Turn], int]] = {
     "knowledge_turns": lambda turn: turn.judged_label == "knowledge",
     "ambiguous_turns": lambda turn: turn.judged_label == "ambiguous",
     "unreplayable_turns": lambda turn: not turn.judged_label,
-    "enforced_turns": lambda turn: turn.mode == "enforce",
+    "enforced_turns": lambda turn: turn.is_enforced,
     "tool_turns": lambda turn: turn.counts_for_recall,
     "missed_turns": lambda turn: bool(turn.missed),
     "schema_tokens": lambda turn: turn.schema_tokens,
     "saved_tokens": lambda turn: turn.saved_tokens,
+}
+SELECTION_COUNTERS: Mapping[str, Callable[[Selection], int]] = {
+    "selections": lambda selection: 1,
+    "honoured": lambda selection: selection.honoured is True,
+    "ignored": lambda selection: selection.honoured is False,
 }
 
 
 def start_of(moment: datetime, grain: str) -> datetime:
     hour = moment.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
     return hour if grain == Grain.HOUR else hour.replace(hour=0)
+
+
+def buckets(
+    model: type[Bucket], tenant: Tenant | None, since: datetime | None, grain: str
+) -> QuerySet[Bucket]:
+    rows = model._default_manager.filter(grain=grain)
+    if tenant is not None:
+        rows = rows.filter(tenant=tenant)
+    return rows if since is None else rows.filter(start__gte=start_of(since, grain))
 
 
 class Tally(Generic[Row]):
@@ -82,3 +112,11 @@ def usage_tally() -> Tally[Call]:
 
 def routing_tally() -> Tally[Turn]:
     return Tally(RoutingRollup, {"rules": "judged_rules"}, ROUTING_COUNTERS)
+
+
+def refusal_tally() -> Tally[Refusal]:
+    return Tally(RefusalRollup, {"kind": "kind", "cause": "cause"}, {"refusals": lambda row: 1})
+
+
+def selection_tally() -> Tally[Selection]:
+    return Tally(SelectionRollup, {"procedure": "procedure"}, SELECTION_COUNTERS)

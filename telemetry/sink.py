@@ -7,11 +7,13 @@ import msgspec
 from django.db import transaction
 
 from levers.catalogue import add_tools
-from levers.core.events import CallEvent, Event, ToolsSeenEvent
+from levers.core.events import CallEvent, Event, RefusalEvent, ToolsSeenEvent
 from levers.tenants import lock_tenants
 from telemetry.calls import store_calls
 from telemetry.models import StoredToolset
-from telemetry.turns import TurnEvent, store_turns
+from telemetry.refusals import store_refusals
+from telemetry.selections import SelectionUpdate, store_selections
+from telemetry.turns import TurnUpdate, store_turns
 
 
 @transaction.atomic
@@ -23,7 +25,9 @@ def store_events(events: Sequence[Event]) -> int:
         if isinstance(event, ToolsSeenEvent):
             _store_tools(event)
     store_calls([event for event in events if isinstance(event, CallEvent)])
-    return store_turns([event for event in events if isinstance(event, TurnEvent)], tenants)
+    store_refusals([event for event in events if isinstance(event, RefusalEvent)])
+    store_selections([event for event in events if isinstance(event, SelectionUpdate)])
+    return store_turns([event for event in events if isinstance(event, TurnUpdate)], tenants)
 
 
 def _store_tools(event: ToolsSeenEvent) -> None:

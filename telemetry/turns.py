@@ -7,17 +7,17 @@ import msgspec
 
 from levers.core.conversation import REMEMBERED_TURNS, Exchange
 from levers.core.decision import Situation
-from levers.core.events import ToolRoutingDecisionEvent, TurnProgressEvent
+from levers.core.events import ExtensionEvent, ToolRoutingDecisionEvent, TurnProgressEvent
 from levers.models import Tenant
 from telemetry.bulk import save_all
 from telemetry.judging import judge, load_toolsets, situation_of
 from telemetry.models import Turn
 from telemetry.rollups import routing_tally
 
-TurnEvent = ToolRoutingDecisionEvent | TurnProgressEvent
+TurnUpdate = ToolRoutingDecisionEvent | TurnProgressEvent | ExtensionEvent
 
 
-def store_turns(events: Sequence[TurnEvent], tenants: Mapping[int, Tenant]) -> int:
+def store_turns(events: Sequence[TurnUpdate], tenants: Mapping[int, Tenant]) -> int:
     """Returns how many turns were new."""
     ids = {event.turn_id for event in events}
     ids.update(e.continues_turn_id for e in events if isinstance(e, ToolRoutingDecisionEvent))
@@ -32,7 +32,11 @@ def store_turns(events: Sequence[TurnEvent], tenants: Mapping[int, Tenant]) -> i
             if known is None or known.toolset != event.toolset:
                 turn = turns[event.turn_id] = _new_turn(event, turns.get(event.continues_turn_id))
                 turn.at = known.at if known else turn.at
-        elif event.turn_id in turns:
+        elif event.turn_id not in turns:
+            continue
+        elif isinstance(event, ExtensionEvent):
+            _add_note(turns[event.turn_id], event)
+        else:
             _add_progress(turns[event.turn_id], event)
     toolsets = load_toolsets(turns.values())
     for turn in turns.values():
@@ -59,6 +63,7 @@ def _new_turn(event: ToolRoutingDecisionEvent, continued: Turn | None) -> Turn:
         version=event.version,
         rules=event.rules,
         mode=event.mode,
+        is_enforced=event.is_enforced,
         label=event.intent_label,
         kept=None if len(kept) == event.total_tools else kept,
     )
@@ -76,3 +81,9 @@ def _add_progress(turn: Turn, event: TurnProgressEvent) -> None:
     turn.called = list(dict.fromkeys([*turn.called, *event.called]))
     if event.reply and turn.situation is not None:
         turn.reply = event.reply
+
+
+def _add_note(turn: Turn, event: ExtensionEvent) -> None:
+    note, notes = {"type": event.type} | event.payload, turn.notes or []
+    note.pop("matched_tool_keywords", None)  # They are words of the message, which must expire.
+    turn.notes = notes if note in notes else [*notes, note]

@@ -7,8 +7,7 @@ import pytest
 
 from levers.catalogue import read_catalogue
 from levers.core.providers import ProviderConfig
-from levers.publishing import create_tenant
-from levers.snapshot import LiveTenant
+from levers.publishing import create_tenant, publish
 from levers.tenants import get_tenant
 from runtime.gateway.call import Caller
 from runtime.gateway.pipeline import Pipeline
@@ -60,16 +59,21 @@ class Traffic:
         """`answer` stands in for the simulator's, for what it does not simulate."""
         reader = shop.READERS[wire]
         request = reader.read_request(json.dumps(body).encode())
-        who = Caller(LiveTenant.of(get_tenant(slug).live), **caller)
+        who = Caller(get_tenant(slug).live.as_live, **caller)
         call = self.pipeline.begin(who, request, self.provider, self.profiles)
+        if call.error:
+            drain(self.outbox, store_events)
+            raise call.error
         self.simulator.script(*steps)
         headers = {"anthropic-version": "2023-06-01"}
         content, self.status = json.dumps(answer).encode(), 200
-        if answer is None:
+        if call.answer:
+            content = call.answer
+        elif answer is None:
             sent = self.simulator.respond("POST", shop.PATHS[wire], headers, call.delivery.body)
             content, self.status = b"".join(sent.chunks), sent.status
         if self.status == 200:
-            reader.read_reply(content, call.reply)
+            call.read_whole_reply(content)
         self.pipeline.finish(call, self.status, "completed" if self.status == 200 else "failed")
         drain(self.outbox, store_events)
         assert self.outbox.counts() == {"waiting": 0, "rejected": 0}
@@ -84,3 +88,32 @@ class Traffic:
 def traffic(tenant, tmp_path):
     with closing(Ledger(tmp_path / "l.db")) as ledger, closing(Outbox(tmp_path / "o.db")) as outbox:
         yield Traffic(ledger, outbox)
+
+
+class Hosted:
+    """The shop as the runtime runs it, on the built-in `simulator` provider."""
+
+    settings = {"default_provider": "simulator", "model": {"model_name": "claude-sonnet-4-6"}}
+
+    def __init__(self, tenant):
+        self.tenant, self.simulator = tenant, Simulator(keep_requests=True)
+        self.script, self.received = self.simulator.script, self.simulator.received
+        self.publish(**self.settings)
+
+    def publish(self, **settings):
+        edited = get_tenant("shop").live.composition.changed(**settings)
+        publish(self.tenant, edited, "test", None)
+
+    def drain(self):
+        with closing(Outbox()) as outbox:
+            drain(outbox, store_events)
+            assert outbox.counts() == {"waiting": 0, "rejected": 0}
+
+
+@pytest.fixture
+def hosted(tenant, monkeypatch):
+    shop_runtime = Hosted(tenant)
+    monkeypatch.setattr("runtime.providers.simulated._SHARED", shop_runtime.simulator)
+    yield shop_runtime
+    with closing(Outbox()) as outbox:
+        drain(outbox, lambda events: None)

@@ -23,6 +23,13 @@ SETTINGS = {
         {"id": "p", "action_tool": "issue_refund", "preconditions": ["verify_identity"]}
     ],
 }
+CAPABILITIES = {
+    "orders": {"mode": "enforce", "keywords": ["order"], "tools": ["get_order", "cancel_order"]},
+    "ops": {"mode": "enforce", "keywords": ["service"], "tools": ["restart_service", "bash"]},
+}
+SCOPE = {"keywords": ["invoice"], "refusal_message": "I can only help with billing."}
+THINKING = {"type": "enabled", "budget_tokens": 1024}
+REFUND, WEATHER = "Please refund order 12", "what's the weather?"
 QUESTION = "What is the SOUL schema for this tenant?"
 RESTART = "Restart the payments service now"
 
@@ -75,6 +82,30 @@ def call_and_result(wire, name, call_id="call_1"):
     return [
         {"type": "function_call", "call_id": call_id, "name": name, "arguments": "{}"},
         {"type": "function_call_output", "call_id": call_id, "output": "done"},
+    ]
+
+
+def echoed(wire, reply, failing=()):
+    """A reply as the client puts it in its history, with a result for each call."""
+    if wire == "messages":
+        results = [
+            {"type": "tool_result", "tool_use_id": block["id"], "content": "ok"}
+            | ({"is_error": True} if block["name"] in failing else {})
+            for block in reply["content"]
+            if block["type"] == "tool_use"
+        ]
+        return [assistant(reply["content"]), *([user(results)] if results else [])]
+    if wire == "chat":
+        message = reply["choices"][0]["message"]
+        ids = [call["id"] for call in message.get("tool_calls") or ()]
+        return [message, *({"role": "tool", "tool_call_id": id_, "content": "ok"} for id_ in ids)]
+    return reply["output"] + outputs_for(reply)
+
+
+def outputs_for(reply):
+    calls = [item for item in reply["output"] if item["type"] == "function_call"]
+    return [
+        {"type": "function_call_output", "call_id": c["call_id"], "output": "ok"} for c in calls
     ]
 
 

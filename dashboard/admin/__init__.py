@@ -1,3 +1,3 @@
-from dashboard.admin import credentials, providers, records, tenants, users
+from dashboard.admin import agent, credentials, mcp_servers, providers, records, tenants, users
 
-__all__ = ["credentials", "providers", "records", "tenants", "users"]
+__all__ = ["agent", "credentials", "mcp_servers", "providers", "records", "tenants", "users"]

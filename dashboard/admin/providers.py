@@ -16,10 +16,31 @@ from telemetry.models import Price
 from telemetry.tasks import price_calls
 
 
-@admin.register(Provider)
-class ProviderAdmin(ModelAdmin):
-    list_display = ["name", "kind", "address", "key"]
+class SuperuserAdmin(ModelAdmin):
+    """For what compositions refer to by name, and only a superuser may define."""
+
     actions = None
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["name"] if obj else []
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return signed_in(request).is_superuser
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return signed_in(request).is_superuser
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return signed_in(request).is_superuser
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        protected = [reason for row in objs for reason in reasons_to_keep(row)]
+        return [str(row) for row in objs], {}, set(), protected
+
+
+@admin.register(Provider)
+class ProviderAdmin(SuperuserAdmin):
+    list_display = ["name", "kind", "address", "key"]
 
     @admin.display
     def address(self, provider: Provider) -> str:
@@ -35,22 +56,6 @@ class ProviderAdmin(ModelAdmin):
             )
         except GatewayError as error:
             return error.message
-
-    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        return ["name"] if obj else []  # Compositions refer to it by name.
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return signed_in(request).is_superuser
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return signed_in(request).is_superuser
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return signed_in(request).is_superuser
-
-    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        protected = [reason for provider in objs for reason in reasons_to_keep(provider)]
-        return [str(provider) for provider in objs], {}, set(), protected
 
 
 @admin.register(ModelProfile)

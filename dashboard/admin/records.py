@@ -5,6 +5,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest
+from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from unfold.admin import ModelAdmin
 from unfold.paginator import InfinitePaginator
@@ -76,10 +77,11 @@ class CallAdmin(RecordAdmin):
         *(
             "at",
             "tenant",
-            "turn",
+            "its_turn",
             "format",
             "provider",
             "model",
+            "role",
             "status",
             "outcome",
             "duration_ms",
@@ -93,6 +95,13 @@ class CallAdmin(RecordAdmin):
     sortable_by = ()
     paginator = InfinitePaginator  # Counting the rows would take longer than the page.
     show_full_result_count = False
+
+    @admin.display(description="Turn")
+    def its_turn(self, call: Call) -> str | None:
+        if not call.turn:
+            return None
+        url = reverse("turn", args=[call.tenant.slug, call.turn])
+        return format_html('<a class="lv-link" href="{}">{}</a>', url, call.turn)
 
     @admin.display(description="Tools sent")
     def tools(self, call: Call) -> str:

@@ -9,7 +9,7 @@ from levers.core.composition import Composition
 from levers.core.fields import MODES
 from levers.core.validation import CompositionError
 from levers.models import Provider, Tenant
-from levers.publishing import check_providers, rebase
+from levers.publishing import check_references, rebase
 from levers.tenants import lock_tenants
 
 SETTINGS = (
@@ -96,7 +96,7 @@ class TenantForm(forms.ModelForm[Tenant]):
             return
         try:
             self.composition = self._edited()
-            check_providers(self.composition)
+            check_references(self.composition)
         except CompositionError as error:
             for problem in error.problems:
                 field, _, message = problem.partition(": ")

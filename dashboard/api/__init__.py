@@ -8,13 +8,15 @@ from ninja import NinjaAPI
 from ninja.security import HttpBearer
 from ninja.security.session import SessionAuthIsStaff
 
-from dashboard.api import compositions, evidence, installation
+from dashboard.api import agent, compositions, evidence, installation, memories, refusals
 from dashboard.models import ApiToken
 from levers.core.changes import ConflictError
 from levers.core.validation import CompositionError
 from levers.core.wire import MalformedError
 from levers.tenants import UnknownTenantError
 from levers.tokens import digest_of
+from runtime.agent.errors import TurnError
+from runtime.tools.errors import McpServerError
 
 
 class TokenAuth(HttpBearer):
@@ -38,6 +40,9 @@ api = NinjaAPI(
 )
 api.add_router("", compositions.router, tags=["Compositions"])
 api.add_router("", evidence.router, tags=["Evidence"])
+api.add_router("", refusals.router, tags=["Refusals"])
+api.add_router("", agent.router, tags=["Agent"])
+api.add_router("", memories.router, tags=["Memory"])
 api.add_router("", installation.router, tags=["Installation"])
 
 _STATUSES: dict[type[Exception], int] = {
@@ -46,6 +51,7 @@ _STATUSES: dict[type[Exception], int] = {
     ConflictError: 409,
     CompositionError: 422,
     MalformedError: 422,
+    McpServerError: 502,
     ValidationError: 422,
 }
 
@@ -58,3 +64,8 @@ def _refuse(request: HttpRequest, error: Exception | type[Exception]) -> HttpRes
 
 for _kind in _STATUSES:
     api.add_exception_handler(_kind, _refuse)
+
+
+@api.exception_handler(TurnError)
+def _turn_failed(request: HttpRequest, error: TurnError) -> HttpResponse:
+    return api.create_response(request, agent.failure_of(error), status=agent.STATUSES[error.cause])

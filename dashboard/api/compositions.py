@@ -12,9 +12,9 @@ from ninja.pagination import paginate
 
 from dashboard.access import EDIT, VIEW, require
 from levers import publishing
-from levers.catalogue import add_tools, read_catalogue
+from levers.catalogue import add_tools, advice_on, read_catalogue
 from levers.core.composition import Composition
-from levers.core.fields import Mode
+from levers.core.fields import ForceMode, Mode
 from levers.models import CatalogueTool, Draft, Tenant, Version
 from levers.tenants import get_tenant, with_live_versions
 from telemetry.tasks import refresh_evidence
@@ -36,18 +36,31 @@ class VersionSummary(Schema):
     changes: list[str]
 
 
-class VersionOut(VersionSummary):
+class Advised(Schema):
     composition: Composition
+    warnings: list[str] = Field(description="What the composition will fail to do.")
+
+    @staticmethod
+    def resolve_warnings(row: Version | Draft) -> list[str]:
+        return advice_on(row.tenant_id, row.composition)
 
 
-class DraftOut(Schema):
+class VersionOut(Advised, VersionSummary):
+    pass
+
+
+class DraftOut(Advised):
     base_version: int = Field(alias="base.number")
     saved_at: datetime
-    composition: Composition
 
 
-class ModeIn(Schema):
-    mode: Mode
+class ModesIn(Schema):
+    model_config = {"extra": "forbid"}
+
+    procedural_force_tool_choice: ForceMode | None = None
+    tool_routing_mode: Mode | None = None
+    intent_filter_mode: Mode | None = None
+    scope_filter_mode: Mode | None = None
 
 
 class ToolOut(Schema):
@@ -108,10 +121,11 @@ def delete_tenant(request: HttpRequest, slug: str) -> Status[None]:
     return Status(204, None)
 
 
-@router.put("/tenants/{slug}/routing-mode", response=VersionOut)
-def switch_routing(request: HttpRequest, slug: str, body: ModeIn) -> Version:
+@router.patch("/tenants/{slug}/modes", response=VersionOut)
+def switch_modes(request: HttpRequest, slug: str, body: ModesIn) -> Version:
+    """Publishes the modes that are given, and leaves the others."""
     user = require(request, EDIT)
-    return publishing.switch_routing(get_tenant(slug), body.mode, user.username)
+    return publishing.switch(get_tenant(slug), user.username, **body.dict(exclude_none=True))
 
 
 @router.patch("/tenants/{slug}/keywords", response=VersionOut)

@@ -12,6 +12,7 @@ from dashboard.access import READ_TEXT, VIEW, require
 from levers.catalogue import known_toolset
 from levers.core.classifier import Label
 from levers.core.decision import decide
+from levers.core.explanation import explain_levers
 from levers.core.routing import Reason
 from levers.core.transcripts import read_transcript
 from levers.tenants import get_tenant
@@ -39,6 +40,10 @@ class DecisionOut(Schema):
     withheld: list[str]
     reasons: dict[str, Reason]
     saved_tokens_estimate: int
+    capabilities: list[str]
+    forced_tool: str | None
+    in_scope: bool
+    levers: list[dict[str, str]]
 
 
 class CostOut(Schema):
@@ -69,6 +74,12 @@ def decide_turn(request: HttpRequest, slug: str, body: DecideIn) -> dict[str, An
         "withheld": [tool.name for tool in toolset.tools if tool.name not in decision.reasons],
         "reasons": decision.reasons,
         "saved_tokens_estimate": decision.saved_tokens,
+        "capabilities": sorted(decision.capabilities),
+        "forced_tool": decision.forced_tool,
+        "in_scope": decision.in_scope,
+        "levers": msgspec.to_builtins(
+            explain_levers(tenant.live.composition, decision, len(toolset.tools))
+        ),
     }
 
 

@@ -1,4 +1,4 @@
-"""What is shared by all tenants: providers, gateway keys, prices and model profiles."""
+"""What is shared by all tenants: providers, MCP servers, keys, prices and model profiles."""
 
 from datetime import datetime
 from decimal import Decimal
@@ -13,8 +13,9 @@ from ninja.pagination import paginate
 from dashboard.access import require, require_superuser
 from levers.core import profiles
 from levers.core.changes import ConflictError
+from levers.core.mcp_servers import McpServerConfig
 from levers.core.providers import ProviderConfig
-from levers.models import GatewayKey, ModelProfile, Provider
+from levers.models import GatewayKey, McpServer, ModelProfile, Provider
 from levers.publishing import reasons_to_keep
 from levers.tenants import get_tenant, issue_key
 from telemetry.models import Price
@@ -93,11 +94,35 @@ def save_provider(request: HttpRequest, body: ProviderConfig) -> ProviderConfig:
 
 @router.delete("/providers/{name}", response={204: None})
 def delete_provider(request: HttpRequest, name: str) -> Status[None]:
+    return _delete_unused(request, Provider, name)
+
+
+@router.get("/mcp-servers", response=list[McpServerConfig])
+def list_mcp_servers(request: HttpRequest) -> list[McpServerConfig]:
+    require_superuser(request)  # A command line may hold what others should not read.
+    return [server.config for server in McpServer.objects.all()]
+
+
+@router.put("/mcp-servers", response=McpServerConfig)
+def save_mcp_server(request: HttpRequest, body: McpServerConfig) -> McpServerConfig:
+    """Adds an MCP server, or replaces the one of that name."""
     require_superuser(request)
-    provider = get_object_or_404(Provider, name=name)
-    if reasons := reasons_to_keep(provider):
+    return _save(McpServer, "name", {"name": body.name, "document": body.document()}).config
+
+
+@router.delete("/mcp-servers/{name}", response={204: None})
+def delete_mcp_server(request: HttpRequest, name: str) -> Status[None]:
+    return _delete_unused(request, McpServer, name)
+
+
+def _delete_unused(
+    request: HttpRequest, model: type[Provider | McpServer], name: str
+) -> Status[None]:
+    require_superuser(request)
+    row: Any = get_object_or_404(model, name=name)
+    if reasons := reasons_to_keep(row):
         raise ConflictError(*reasons)
-    provider.delete()
+    row.delete()
     return Status(204, None)
 
 

@@ -2,23 +2,16 @@
 
 from datetime import timedelta
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Q
-from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
-from django.shortcuts import redirect
+from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
-from django.utils.http import url_has_allowed_host_and_scheme
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
 from dashboard import charts
-from dashboard.access import signed_in
 from dashboard.formats import dollars
-from dashboard.pages.shell import render_page, tenant_or_404
-from dashboard.wording import MODE_EFFECTS
-from levers.core.fields import MODES
+from dashboard.pages.shell import render_page
 from levers.models import Tenant
-from levers.publishing import switch_routing
 from levers.tenants import with_live_versions
 from telemetry.costs import UsageTotals, usage_by, usage_rollups
 from telemetry.evidence import RoutingTotals, routing_totals, wilson_lower
@@ -72,17 +65,3 @@ def _row(
     whole_share = sent_whole.calls / usage.calls if sent_whole else None
     figures = {"usage": usage, "routing": routing, "doubt": doubt, "whole_share": whole_share}
     return {"tenant": tenant} | figures
-
-
-@require_POST
-def switch_mode(request: HttpRequest, slug: str) -> HttpResponse:
-    tenant, mode = tenant_or_404(slug), request.POST.get("mode", "")
-    if mode not in MODES:
-        return HttpResponseBadRequest(f"mode must be one of {', '.join(MODES)}")
-    version = switch_routing(tenant, mode, signed_in(request).username)
-    messages.success(
-        request, f"{tenant} is now on {mode} (version {version.number}). {MODE_EFFECTS[mode]}"
-    )
-    back = request.POST.get("next", "")
-    is_here = back.startswith("/") and url_has_allowed_host_and_scheme(back, allowed_hosts=None)
-    return redirect(back if is_here else "overview")

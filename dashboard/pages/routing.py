@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard import charts
 from dashboard.pages.shell import render_page, tenant_or_404
-from dashboard.wording import MODE_EFFECTS, OBSTACLES
+from dashboard.wording import LEVERS, OBSTACLES
 from levers.models import Tenant
 from telemetry.evidence import RoutingTotals, routing_series
 from telemetry.misses import explain, missed_turns, misses_by_tool
@@ -31,7 +31,7 @@ def routing(request: HttpRequest, slug: str) -> HttpResponse:
         "tenant": tenant,
         "tab": "routing",
         "report": report,
-        "mode_effect": MODE_EFFECTS[report.tool_routing_mode],
+        "mode_effect": LEVERS["tool_routing_mode"].effects[report.tool_routing_mode],
         "has_simulated": report.simulated_calls > 0,
     }
     if report.turns_awaiting_replay or not report.turns:

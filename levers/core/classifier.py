@@ -1,16 +1,17 @@
 """Labels a user message `knowledge`, `action` or `ambiguous`, with no model call."""
 
 from collections.abc import Iterable, Set
-from functools import lru_cache
 from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
 
-from levers.core.conversation import REMEMBERED_TURNS, Exchange
+from levers.core.conversation import REMEMBERED_TURNS
+from levers.core.cues import Cue
 from levers.core.matching import KeywordMatcher, Matches, Text
-from levers.core.phrasing import Form, awaits_answer, form_of
+from levers.core.phrasing import Form, form_of
 
+MIN_CONFIDENCE = 0.5
 Label = Literal["knowledge", "action", "ambiguous"]
 
 
@@ -20,39 +21,21 @@ class IntentVerdict(Struct, frozen=True):
     matched_tool_keywords: Matches = {}
     inherited_tools: frozenset[str] = frozenset()
 
+    @property
+    def wanted(self) -> frozenset[str]:
+        return self.inherited_tools.union(self.matched_tool_keywords)
 
-class Cue(Struct, frozen=True, array_like=True):
-    """What one earlier turn means for routing. It holds no text, so the ledger may keep it."""
-
-    form: Form
-    asked_for: frozenset[str] = frozenset()  # tools whose keywords the user said
-    offered: frozenset[str] = frozenset()  # tools whose keywords the assistant said
-    called: frozenset[str] = frozenset()
-    is_open: bool = True
-
-    def answered(self, reply: str, called: Iterable[str], matcher: KeywordMatcher) -> "Cue":
-        text, tools = Text.of(reply), self.called.union(called)
-        offered = frozenset(matcher.match(text))
-        return Cue(self.form, self.asked_for, offered, tools, awaits_answer(text))
-
-
-@lru_cache(maxsize=2048)  # Each turn is read again by the six that follow it.
-def cue_of(exchange: Exchange, matcher: KeywordMatcher) -> Cue:
-    if exchange.user is None:
-        asked = Cue(Form.UNREAD)
-    else:
-        text = Text.of(exchange.user)
-        asked = Cue(form_of(text), frozenset(matcher.match(text)))
-    return asked.answered(exchange.reply, exchange.called, matcher)
+    @property
+    def is_sure(self) -> bool:
+        return self.label != "ambiguous" and self.confidence >= MIN_CONFIDENCE
 
 
 def classify(
-    message: str | None, earlier: Iterable[Cue], matcher: KeywordMatcher, tools: Set[str]
+    text: Text | None, earlier: Iterable[Cue], matcher: KeywordMatcher, tools: Set[str]
 ) -> IntentVerdict:
     """Judge a message. `earlier` runs from the newest turn back, and is read only as needed."""
-    if message is None:
+    if text is None:
         return IntentVerdict("ambiguous", 0.0)
-    text = Text.of(message)
     form, matches = form_of(text), matcher.match(text)
     if not matches and form is Form.QUESTION:
         return IntentVerdict("knowledge", 0.8)

@@ -8,6 +8,7 @@ import yaml
 from pydantic import model_validator
 
 from levers.core.composition import Composition
+from levers.core.mcp_servers import McpServerConfig
 from levers.core.providers import ProviderConfig
 from levers.core.validation import CompositionError, Schema
 
@@ -28,13 +29,15 @@ def _refuse_repeats(kind: str, names: Iterable[str]) -> None:
 
 class CompositionFile(Schema):
     providers: list[ProviderConfig] = []
+    mcp_servers: list[McpServerConfig] = []
     tenants: list[TenantEntry] = []
 
     @model_validator(mode="after")
     def _check_entries(self) -> Self:
-        if not self.providers and not self.tenants:
-            raise ValueError("the file lists no `tenants` and no `providers`")
+        if not (self.providers or self.mcp_servers or self.tenants):
+            raise ValueError("the file lists no `tenants`, `providers` or `mcp_servers`")
         _refuse_repeats("provider", (provider.name for provider in self.providers))
+        _refuse_repeats("MCP server", (server.name for server in self.mcp_servers))
         _refuse_repeats("tenant", (tenant.slug for tenant in self.tenants))
         return self
 
@@ -71,11 +74,19 @@ def load_file(content: bytes | str) -> CompositionFile:
     return CompositionFile.parse({} if data is None else data)
 
 
-def dump_file(composition: Composition, version: int, providers: Iterable[ProviderConfig]) -> str:
+def dump_file(
+    composition: Composition,
+    version: int,
+    providers: Iterable[ProviderConfig],
+    mcp_servers: Iterable[McpServerConfig] = (),
+) -> str:
     settings = composition.model_dump(mode="json", exclude_defaults=True)
     tenant = {"slug": composition.slug, "version": version} | settings
-    listed = [provider.model_dump(exclude_defaults=True) for provider in providers]
-    document = ({"providers": listed} if listed else {}) | {"tenants": [tenant]}
+    shared = {
+        key: [config.model_dump(mode="json", exclude_defaults=True) for config in configs]
+        for key, configs in (("providers", providers), ("mcp_servers", mcp_servers))
+    }
+    document = {key: listed for key, listed in shared.items() if listed} | {"tenants": [tenant]}
     return yaml.safe_dump(
         document, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100
     )

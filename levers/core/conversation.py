@@ -16,9 +16,10 @@ MAX_EARLIER_MESSAGE_CHARS = 4_000
 MAX_REPLY_CHARS = 600
 
 
-class ToolCall(Struct, frozen=True):
+class ToolCall(Struct, frozen=True, omit_defaults=True):
     id: str
     name: str
+    member: str = ""  # The tool that was called, where `name` is the namespace that holds it.
 
 
 class Message(Struct):
@@ -26,6 +27,7 @@ class Message(Struct):
     text: str = ""  # For `tool`, what the client put beside the results; never a result itself.
     calls: tuple[ToolCall, ...] = ()
     signature: str = ""
+    answers: tuple[str, ...] = ()  # For `tool`, the ids of the calls that succeeded.
 
 
 def join_replies(messages: Iterable[Message]) -> list[Message]:
@@ -40,6 +42,18 @@ def join_replies(messages: Iterable[Message]) -> list[Message]:
             parts = [Message(role, text, calls, signature)]
         joined += parts
     return joined
+
+
+def succeeded_tools(messages: Iterable[Message], awaited: Iterable[ToolCall] = ()) -> set[str]:
+    """The tools that have given a successful result. `awaited` were called before `messages`."""
+    calls, succeeded = {call.id: call for call in awaited}, set()
+    for message in messages:
+        for call in message.calls:
+            calls[call.id] = call  # Some servers use an id again in a later reply.
+        for call_id in message.answers:
+            if answered := calls.get(call_id):
+                succeeded.add(answered.member or answered.name)
+    return succeeded
 
 
 class Exchange(Struct, frozen=True, omit_defaults=True):

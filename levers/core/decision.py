@@ -1,43 +1,21 @@
 """The one decision function. Live traffic, imports, previews and replay all call `decide`."""
 
-import hashlib
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Set
+from itertools import tee
 
-import msgspec
 from msgspec import Struct
 
-from levers.core.classifier import Cue, IntentVerdict, classify, cue_of
-from levers.core.composition import Composition
+from levers.core.capabilities import matched_capabilities, tools_outside
+from levers.core.classifier import IntentVerdict, classify
 from levers.core.conversation import Exchange
-from levers.core.matching import KeywordMatcher
-from levers.core.routing import DomainTemplate, Reason, keep_reasons
+from levers.core.cues import Cue, cue_of
+from levers.core.forcing import Abstention, Selection, select
+from levers.core.matching import Text
+from levers.core.phrasing import asks_for_nothing
+from levers.core.routing import Reason, keep_reasons
+from levers.core.rules import Rules
+from levers.core.scope import ScopeVerdict, judge_scope
 from levers.core.tools import Toolset
-
-# Raise this when a change to the code can alter a decision: stored turns are then replayed.
-LOGIC_REVISION = 1
-
-
-class Rules:
-    """The parts of a composition that shape a decision, prepared for fast use."""
-
-    def __init__(self, composition: Composition) -> None:
-        self.domain = DomainTemplate(composition.tool_trigger_keywords)
-        self.mapped = self.domain.mapped_tools
-        self.pins = composition.always_include_tools
-        self.prerequisites: dict[str, list[str]] = {}
-        for procedure in composition.procedures:
-            self.prerequisites.setdefault(procedure.action_tool, []).extend(procedure.preconditions)
-
-    @cached_property
-    def matcher(self) -> KeywordMatcher:
-        return KeywordMatcher(self.domain.tool_trigger_keywords)
-
-    @cached_property
-    def digest(self) -> str:
-        """Equal for versions that decide alike, so that switching a mode needs no replay."""
-        parts = [LOGIC_REVISION, self.domain.tool_trigger_keywords, self.pins, self.prerequisites]
-        return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:16]
 
 
 class Situation(Struct, frozen=True, omit_defaults=True):
@@ -48,31 +26,94 @@ class Situation(Struct, frozen=True, omit_defaults=True):
     chosen: tuple[str, ...] = ()  # Tools named by the caller's `tool_choice`.
     must_call: bool = False  # The caller demands some tool call, without saying which.
     referenced: tuple[str, ...] = ()  # Tools that the history points to by reference.
+    caller_chose: bool = False  # Its `tool_choice` is anything but auto.
+    succeeded: tuple[str, ...] = ()  # Tools that have given a successful result.
+    waived: tuple[str, ...] = ()  # Procedures that do not apply in the present state.
 
 
 class Decision(Struct, frozen=True):
+    """What the levers choose if all are enforced. Only `offered` depends on their modes."""
+
     verdict: IntentVerdict
     kept: tuple[str, ...]  # In the caller's order.
     reasons: dict[str, Reason]
     saved_tokens: int
+    capabilities: frozenset[str]  # Those that the conversation matches.
+    outside: frozenset[str]  # The tools that belong only to others.
+    forcing: Selection | Abstention | None
+    scope: ScopeVerdict
+    offered: tuple[str, ...] | None  # None when the model may call every tool.
+
+    @property
+    def forced_tool(self) -> str | None:
+        return self.forcing.pre_tool if isinstance(self.forcing, Selection) else None
+
+    @property
+    def in_scope(self) -> bool:
+        return self.scope is not ScopeVerdict.OFF_TOPIC
 
 
 def decide(
     rules: Rules, situation: Situation, toolset: Toolset, cues: Iterable[Cue] | None = None
 ) -> Decision:
-    """Choose a turn's tools. `cues`, newest first, stand in for a history held by the provider."""
+    """Decide a turn. `cues`, newest first, stand in for a history held by the provider."""
+    matchers = rules.matchers(toolset)
     if cues is None:
-        cues = (cue_of(exchange, rules.matcher) for exchange in reversed(situation.history))
-    verdict = classify(situation.message, cues, rules.matcher, toolset.names)
+        cues = (cue_of(exchange, matchers) for exchange in reversed(situation.history))
+    for_tools, for_capabilities, for_scope = tee(cues, 3)
+    text = None if situation.message is None else Text.of(situation.message)
+    verdict = classify(text, for_tools, matchers.tools, toolset.names)
     if situation.must_call and verdict.label == "knowledge":
         verdict = IntentVerdict("ambiguous", 0.3)
+    matched = outside = frozenset[str]()
+    if rules.capabilities:
+        groups = rules.capabilities
+        matched = matched_capabilities(text, for_capabilities, groups, matchers.capabilities)
+        outside = tools_outside(groups, matched)
+    actions = verdict.wanted & rules.prerequisites.keys() & toolset.names
     always: dict[Reason, Iterable[str]] = {
         Reason.CALLER_CHOICE: situation.chosen,
-        Reason.PINNED: rules.pins,
+        Reason.PINNED: rules.composition.always_include_tools,
         Reason.BUILT_IN: toolset.unroutable,
         Reason.HISTORY: situation.referenced,
+        # Whatever L1 may force, also where L4 withholds the action itself.
+        Reason.PREREQUISITE: [tool for action in actions for tool in rules.prerequisites[action]],
     }
-    reasons = keep_reasons(verdict, toolset.names, rules.mapped, always, rules.prerequisites)
-    kept = [tool for tool in toolset.tools if tool.name in reasons]
-    saved_tokens = toolset.tokens - sum(tool.tokens for tool in kept)
-    return Decision(verdict, tuple(tool.name for tool in kept), reasons, saved_tokens)
+
+    def keep(verdict: IntentVerdict | None, outside: Set[str]) -> dict[str, Reason]:
+        names, needs = toolset.names, rules.prerequisites
+        return keep_reasons(verdict, names, rules.mapped, always, needs, outside)
+
+    reasons = keep(verdict, outside)
+    kept = offered = toolset.in_order(reasons)
+    is_routed = rules.composition.tool_routing_mode == "enforce"
+    if rules.withholds_tools and (outside or not is_routed):
+        # An observed capability may save a tool from being withheld, but never withholds one.
+        enforced = outside & tools_outside(rules.enforced_capabilities, matched)
+        offered = toolset.in_order(keep(verdict if is_routed else None, enforced))
+    return Decision(
+        verdict,
+        kept,
+        reasons,
+        toolset.tokens_outside(kept),
+        matched,
+        outside & toolset.names,
+        _forcing(rules, situation, toolset, verdict, text) if actions and text else None,
+        judge_scope(text, for_scope, matchers.scope)
+        if rules.scope_keywords
+        else ScopeVerdict.UNDEFINED,
+        offered if rules.withholds_tools and len(offered) < len(toolset.tools) else None,
+    )
+
+
+def _forcing(
+    rules: Rules, situation: Situation, toolset: Toolset, verdict: IntentVerdict, text: Text
+) -> Selection | Abstention | None:
+    wanted = verdict.matched_tool_keywords.keys() if asks_for_nothing(text) else verdict.wanted
+    return select(
+        [p for p in rules.composition.procedures if p.id not in situation.waived],
+        toolset.names & wanted,
+        frozenset(situation.succeeded),
+        toolset.names - toolset.unroutable,
+        caller_chose=situation.caller_chose,
+    )

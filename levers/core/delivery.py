@@ -1,7 +1,8 @@
 """Puts a turn's subset on the wire, unless that could get the conversation rejected."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from enum import StrEnum
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -29,8 +30,32 @@ class Delivery(Struct, frozen=True):
     obstacle: Obstacle | None = None
 
 
-def untouched(request: Request, obstacle: Obstacle | None = None) -> Delivery:
-    return Delivery(request.body, len(request.tools.toolset.tools), obstacle=obstacle)
+class Listing(NamedTuple):
+    """The tools to list in a request, and whether the model is to call none of them."""
+
+    names: set[str]
+    forbid_calls: bool
+
+
+def listing_for(
+    callable_tools: Set[str], called: Set[str], names: Set[str], vendor: str
+) -> Listing:
+    """`called` is what the history has called, and `names` all that there is to list."""
+    listed = set(callable_tools)
+    # Anthropic does not promise to accept a past call to an unlisted tool, and some servers
+    # refuse past calls when no tool is listed at all.
+    if vendor == "anthropic" or not listed:
+        listed |= called & names
+    if not listed and called:
+        listed = set(names)
+    return Listing(listed, bool(listed) and not callable_tools)
+
+
+def whole(request: Request, obstacle: Obstacle | None = None, force: str = "") -> Delivery:
+    """The request with every tool: the caller's own bytes, unless a tool is forced."""
+    choice = request.format.choose_tool(request, force) if force else None
+    body = request.rewritten(None, choice) if force else request.body
+    return Delivery(body, len(request.tools.toolset.tools), obstacle=obstacle)
 
 
 def obstacle_to_filtering(request: Request, added: Mapping[str, ModelProfile]) -> Obstacle | None:
@@ -52,28 +77,24 @@ def obstacle_in_models(
     return Obstacle.UNKNOWN_MODEL if may_bind and None in profiles else None
 
 
-def filtered(request: Request, kept: Iterable[str]) -> Delivery:
+def filtered(request: Request, kept: Iterable[str], force: str = "") -> Delivery:
     """The request with only the kept tools, and those it cannot do without."""
-    toolset = request.tools.toolset
+    toolset, wire = request.tools.toolset, request.format
     callable_tools = {*kept, *request.chosen, *request.referenced, *request.called_this_turn}
     callable_tools &= toolset.names
     if not callable_tools and (request.chosen or request.has_inline_tools):
         # Removing or overriding `tool_choice` would take away those other tools as well.
-        return untouched(request, Obstacle.OTHER_TOOLS)
-    sent = set(callable_tools)
-    # Anthropic does not promise to accept a past call to an unlisted tool, and some servers
-    # refuse past calls when no tool is listed at all.
-    if request.format.vendor == "anthropic" or not sent:
-        sent |= request.called & toolset.names
-    if not sent and (request.called or request.must_call):
-        sent = set(toolset.names)
+        return whole(request, Obstacle.OTHER_TOOLS)
+    sent, forbid_calls = listing_for(callable_tools, request.called, toolset.names, wire.vendor)
+    if request.must_call:
+        sent, forbid_calls = sent or set(toolset.names), False
     if sent and sent <= request.tools.deferred:
-        return untouched(request, Obstacle.ONLY_DEFERRED)
-    forbid_calls = bool(sent) and not callable_tools and not request.must_call
+        return whole(request, Obstacle.ONLY_DEFERRED)
     if sent == toolset.names and not forbid_calls:
-        return untouched(request)
+        return whole(request, force=force)
+    choice = wire.choose_tool(request, force) if force else None
     return Delivery(
-        request.with_tools(sent, forbid_calls=forbid_calls),
+        request.rewritten(sent, wire.choose_no_tool if forbid_calls else choice),
         sum(tool.name in sent for tool in toolset.tools),
         toolset.names - (callable_tools if forbid_calls else sent),
         toolset.tokens_outside(sent),

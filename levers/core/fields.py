@@ -81,6 +81,8 @@ Prose = Annotated[
     StringConstraints(strip_whitespace=True, min_length=1, max_length=2000),
     AfterValidator(_refuse_nul),
 ]
+Line = Annotated[Prose, AfterValidator(lambda text: " ".join(text.splitlines()))]
+Identifier = Annotated[str, StringConstraints(max_length=200), AfterValidator(_refuse_nul)]
 Instructions = Annotated[str, StringConstraints(max_length=200_000), AfterValidator(_refuse_nul)]
 Keywords = Annotated[
     list[Annotated[Name, AfterValidator(_check_keyword)]],

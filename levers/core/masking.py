@@ -1,5 +1,6 @@
 """Hides e-mail addresses, card numbers and secrets before text is judged or stored."""
 
+import hmac
 import re
 from itertools import accumulate
 
@@ -60,6 +61,13 @@ def mask(text: str) -> str:
         text = _ISSUED_TOKEN.sub(MASK, text)
     # PostgreSQL cannot store NUL.
     return _DIGIT_RUN.sub(_mask_card, text).replace("\0", " ")
+
+
+def pseudonym(secret: str, tenant_id: int, end_user: str) -> str:
+    """What stands for an end user in telemetry. It differs from tenant to tenant."""
+    if not end_user:
+        return ""
+    return hmac.digest(secret.encode(), f"{tenant_id}:{end_user}".encode(), "sha256").hex()[:32]
 
 
 def _mask_card(run: re.Match[str]) -> str:

@@ -9,7 +9,7 @@ import regex
 
 # These scripts put no space between words. Korean does, but glues particles onto them.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_HAS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
+UNSPACED_RUN = regex.compile(f"[{_UNSPACED}]+")
 # Marks count, or Hindi and Arabic words would be cut at each vowel sign. An emoji's selector is a
 # mark too, but belongs to no word.
 _IN_A_WORD = regex.compile(rf"[\p{{L}}\p{{N}}\p{{Mn}}\p{{Mc}}--[{_UNSPACED}\p{{VS}}]]", regex.V1)
@@ -110,7 +110,7 @@ class KeywordMatcher:
 
     def _index(self, keyword: str) -> None:
         text = Text.of(keyword.rstrip("*"))
-        if not text.words or _HAS_UNSPACED.search(text.folded):
+        if not text.words or UNSPACED_RUN.search(text.folded):
             self._substrings.append((text.folded, keyword))
             return
         prefix = text.words.pop() if keyword.endswith("*") else ""

@@ -5,7 +5,7 @@ a tool that the conversation has not given a reason to withhold.
 """
 
 from enum import IntEnum
-from itertools import pairwise, product
+from itertools import dropwhile, pairwise, product
 
 from levers.core.masking import MASK
 from levers.core.matching import Text
@@ -46,7 +46,26 @@ _VERBS = _words(
     show start stop submit switch sync track transfer translate truncate turn update upgrade upload
     verify write"""
 )
-_SHORT_WORDS, _SHORT_CHARS = 4, 30
+_AGREEMENTS = _words(
+    "yes yeah yep yup sure ok okay alright please proceed continue go sí si oui ja"
+)
+_COURTESIES = _AGREEMENTS | _words(
+    """hi hello hey hiya greetings morning afternoon evening thanks thank thx cheers bye goodbye
+    no nope sorry great perfect good fine help appreciate hola buenas buenos gracias adiós bonjour
+    salut merci hallo danke tschüss olá oi obrigado obrigada ciao grazie привет здравствуйте спасибо
+    مرحبا شكرا नमस्ते धन्यवाद"""
+)
+_SMALL_TALK = _words(
+    """a afternoon all am and are be been can could d day do does else enough everything for got
+    has have helpful how i is it just later ll lot m many me much need nice night nothing now
+    question re really s see so soon t that the there this to today ve very was weekend what who
+    will with would you your días tardes noches muchas mil beaucoup vielen dank guten tag muito"""
+)
+_UNSPACED_COURTESIES = (
+    *("你好", "您好", "谢谢", "謝謝", "再见", "好的", "こんにちは", "ありがとう", "さようなら"),
+    *("はい", "안녕", "감사", "สวัสดี", "ขอบคุณ"),
+)
+_SHORT_WORDS, _SHORT_CHARS, _COURTESY_CHARS = 4, 30, 14
 _ASKS = ("?", "？", "؟", "please", "confirm ", "provide ", "let me know", "tell me", " need ")
 
 
@@ -86,6 +105,35 @@ def _asks_for_action(opening: list[str]) -> bool:
     if opening[:1] in (["i"], ["we"]):
         return not _WISHES.isdisjoint(opening)
     return bool(opening) and opening[0] in _VERBS
+
+
+def is_courtesy(text: Text) -> bool:
+    """A greeting, thanks, a farewell or a bare yes or no, with at most a name beside it."""
+    if not text.words:
+        return len(text.folded) <= _COURTESY_CHARS and any(
+            phrase in text.folded for phrase in _UNSPACED_COURTESIES
+        )
+    others = [word for word in text.words if word not in _COURTESIES and word not in _SMALL_TALK]
+    if not others:
+        return True
+    is_plain = len(others) == 1 and form_of(text) not in (Form.QUESTION, Form.REQUEST)
+    return is_plain and not _COURTESIES.isdisjoint(text.words)
+
+
+def asks_for_nothing(text: Text) -> bool:
+    """A subject ends with "No, thanks", and goes on with "Yes, thanks"."""
+    return is_courtesy(text) and _AGREEMENTS.isdisjoint(text.words) and "do" not in text.words
+
+
+def opens_a_subject(text: Text, *, was_asked: bool) -> bool:
+    """Whether a message can be told apart from a follow-up, or from an answer to a question."""
+    words = list(dropwhile(_FILLERS.__contains__, text.words))
+    if len(words) <= 2 or not _BACK_REFERENCES.isdisjoint(words):  # "Why?", "Send it again."
+        return False
+    form = form_of(text)
+    if form is Form.FOLLOW_UP:
+        return False
+    return words[0] in _QUESTION_STARTS or (form is Form.REQUEST and not was_asked)
 
 
 def awaits_answer(reply: Text) -> bool:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 from pydantic import AfterValidator
 
-from levers.core.fields import Name, Prose
+from levers.core.fields import Line, Name
 from levers.core.validation import Schema
 
 State = Mapping[str, Any]
@@ -76,13 +76,13 @@ def _check_predicate(text: str) -> str:
     return text
 
 
-Predicates = list[Annotated[Prose, AfterValidator(_check_predicate)]]
+Predicates = list[Annotated[Line, AfterValidator(_check_predicate)]]
 
 
 class Procedure(Schema):
     id: Name
     action_tool: Name
-    preconditions: list[Prose] = []  # A tool's name, or a sentence for the model to read.
+    preconditions: list[Line] = []  # A tool's name, or a sentence for the model to read.
     applies_when: Predicates = []
     requires: Predicates = []
 
@@ -104,6 +104,10 @@ def prerequisites_by_tool(procedures: Iterable[Procedure]) -> dict[str, list[str
     for procedure in procedures:
         graph.setdefault(procedure.action_tool, []).extend(procedure.prerequisites)
     return graph
+
+
+def waived_procedures(procedures: Iterable[Procedure], state: State) -> tuple[str, ...]:
+    return tuple(procedure.id for procedure in procedures if not procedure.applies(state))
 
 
 def check_procedures(procedures: list[Procedure]) -> list[Procedure]:

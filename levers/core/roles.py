@@ -7,6 +7,7 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from levers.core.fields import Name
 from levers.core.validation import Schema, unknown
 
+DEFAULT_ROLE = "default"  # What reports call the model of a turn that no role takes.
 # Each role, with what calls it. The others are for `get_chat_model` in your own code.
 ROLES = {
     "action": "action turns",

@@ -8,7 +8,6 @@ from typing import Protocol, TypeVar
 from levers.core.classifier import IntentVerdict
 
 DEFAULT_PINS = ("hydrate_context",)
-MIN_CONFIDENCE = 0.5
 
 
 class Reason(StrEnum):
@@ -29,32 +28,41 @@ def keep_reasons(
     mapped: Set[str],
     always: Mapping[Reason, Iterable[str]],
     prerequisites: Mapping[str, Sequence[str]],
+    outside: Set[str] = frozenset(),
 ) -> dict[str, Reason]:
-    """The reason for keeping each of `names` that is kept. The others are withheld."""
+    """The reason for keeping each of `names` that is kept. L4 withholds those `outside`."""
+    routed = names - outside if outside else names
     grounds: dict[Reason, Iterable[str]] = {
-        Reason.KEYWORD: verdict.matched_tool_keywords if verdict else (),
-        Reason.TOPIC: verdict.inherited_tools if verdict else (),
+        Reason.KEYWORD: routed & verdict.matched_tool_keywords.keys() if verdict else (),
+        Reason.TOPIC: routed & verdict.inherited_tools if verdict else (),
         **always,
-        Reason.UNMAPPED: names - mapped,
-        Reason.UNSURE: () if _can_narrow(verdict, names) else names,
+        Reason.UNMAPPED: routed - mapped,
+        Reason.UNSURE: () if _can_narrow(verdict, names) else routed,
     }
     reasons: dict[str, Reason] = {}
     for reason, tools in reversed(grounds.items()):
         reasons.update(dict.fromkeys(names & set(tools), reason))
-    waiting = list(prerequisites.keys() & reasons.keys())
+    needed = prerequisites_of(prerequisites.keys() & reasons.keys(), names, prerequisites)
+    return dict.fromkeys(needed, Reason.PREREQUISITE) | reasons if needed else reasons
+
+
+def prerequisites_of(
+    tools: Iterable[str], names: Set[str], prerequisites: Mapping[str, Sequence[str]]
+) -> set[str]:
+    """Those of `names` that the tools need, directly or through one another."""
+    needed, waiting = set[str](), list(tools)
     while waiting:
         for name in prerequisites.get(waiting.pop(), ()):
-            if name in names and name not in reasons:
-                reasons[name] = Reason.PREREQUISITE
+            if name in names and name not in needed:
+                needed.add(name)
                 waiting.append(name)
-    return reasons
+    return needed
 
 
 def _can_narrow(verdict: IntentVerdict | None, names: Set[str]) -> bool:
-    if verdict is None or verdict.label == "ambiguous" or verdict.confidence < MIN_CONFIDENCE:
+    if verdict is None or not verdict.is_sure:
         return False
-    wanted = verdict.inherited_tools.union(verdict.matched_tool_keywords)
-    return verdict.label == "knowledge" or not wanted.isdisjoint(names)
+    return verdict.label == "knowledge" or not verdict.wanted.isdisjoint(names)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The tools that a request offers the model."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import msgspec
@@ -44,6 +44,9 @@ class Toolset:
     @classmethod
     def of(cls, definitions: Iterable[ToolDefinition]) -> "Toolset":
         return cls(Tool(definition.name, definition.tokens) for definition in definitions)
+
+    def in_order(self, names: Container[str]) -> tuple[str, ...]:
+        return tuple([tool.name for tool in self.tools if tool.name in names])
 
     def tokens_outside(self, kept: Iterable[str]) -> int:
         names = set(kept)

@@ -14,6 +14,7 @@ from levers.core.conversation import (
     join_replies,
     readable,
     split_turns,
+    succeeded_tools,
 )
 from levers.core.decision import Situation
 from levers.core.validation import unknown
@@ -30,6 +31,7 @@ class _Message(Struct):
     content: str | list[Block] | None = None
     tool_calls: list[CallEntry] | None = None
     function_call: Function | None = None
+    tool_call_id: str | None = None
 
 
 class _Record(Struct):
@@ -50,7 +52,12 @@ class Transcript:
 
     def last_situation(self) -> Situation:
         """What was known when the last user message arrived."""
-        return Situation(readable(self.turns[-1].user), history_before_last(self.turns))
+        earlier = (message for turn in self.turns[:-1] for message in turn.rest)
+        return Situation(
+            readable(self.turns[-1].user),
+            history_before_last(self.turns),
+            succeeded=tuple(sorted(succeeded_tools(earlier))),
+        )
 
 
 def read_transcript(record: bytes) -> Transcript:
@@ -74,6 +81,8 @@ def _read_messages(messages: Iterable[_Message]) -> Iterator[Message]:
             raise MalformedError(f"messages[{position}]: {unknown('role', message.role, _ROLES)}")
         blocks = content if isinstance(content, list) else [Block("text", content)]
         yield from read_blocks(role, blocks)
+        if role in ("tool", "function"):
+            yield Message("tool", answers=(message.tool_call_id or "",))
         calls = [entry.call for entry in message.tool_calls or ()]
         if message.function_call:
             calls.append(ToolCall("", as_name(message.function_call.name)))

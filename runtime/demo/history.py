@@ -10,11 +10,12 @@ from django.db import transaction
 
 from levers.core.composition import Composition
 from levers.core.events import Event
-from levers.models import Tenant, Version
+from levers.core.live import LiveTenant
+from levers.models import McpServer, Tenant, Version
 from levers.publishing import create_tenant, publish
-from levers.snapshot import LiveTenant
 from runtime.demo.player import Player
 from runtime.demo.samples import Sample, load_samples
+from runtime.demo.tool_server import server_config
 from runtime.ledger import Ledger
 from telemetry.models import Call
 from telemetry.sink import store_events
@@ -47,16 +48,23 @@ def fill_history() -> Iterator[tuple[int, int]]:
 
 def _versions(sample: Sample, now: float) -> list[tuple[float, LiveTenant]]:
     """The tenant's versions with the time each went live, newest first."""
+    # Each time, because it names the Python that is running now.
+    server = {"document": server_config(sample.slug).document()}
+    McpServer.objects.update_or_create(server, name=sample.slug)
     tenant = Tenant.objects.filter(slug=sample.slug).first() or _create(sample, now)
-    return [(v.published_at.timestamp(), LiveTenant.of(v)) for v in tenant.versions.all()]
+    return [(v.published_at.timestamp(), v.as_live) for v in tenant.versions.all()]
 
 
 def _create(sample: Sample, now: float) -> Tenant:
-    final = Composition.parse(sample.composition | {"default_provider": "simulator"})
+    runtime = {"model": {"model_name": sample.model}, "system_prompt": sample.system}
+    wiring = {"default_provider": "simulator", "mcp_servers": [sample.slug]}
+    final = Composition.parse(runtime | sample.composition | wiring)
     # A tenant that enforces has observed first, or it would have no evidence to show.
     is_enforced = final.tool_routing_mode == "enforce"
     first = final.changed(tool_routing_mode="observe") if is_enforced else final
     tenant = create_tenant(first, _AUTHOR)
+    for memory in sample.memories:
+        tenant.memories.create(**memory)
     _backdate(tenant.live, now - DAYS * _DAY)
     if is_enforced:
         _backdate(publish(tenant, final, _AUTHOR, base=None), now - DAYS_ENFORCED * _DAY)

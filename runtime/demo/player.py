@@ -1,16 +1,17 @@
 """Plays sample conversations through the gateway's pipeline, with the simulator as provider."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 from django.conf import settings
 
 from levers.core.events import Event
+from levers.core.live import LiveTenant
 from levers.core.providers import ProviderConfig
-from levers.snapshot import LiveTenant
 from runtime.demo.clients import Client, client_for
 from runtime.demo.samples import Sample, SampleTurn
-from runtime.gateway.call import Caller
+from runtime.gateway.call import Caller, OpenCall
 from runtime.gateway.pipeline import Pipeline
 from runtime.gateway.recorder import Recorder
 from runtime.ledger import Ledger
@@ -28,7 +29,8 @@ class Player:
         append: Callable[[Sequence[Event]], object],
         clock: Callable[[], float],
     ) -> None:
-        self._pipeline = Pipeline(ledger, Recorder(append), settings.SECRET_KEY, clock)
+        recorder = Recorder(append, log=lambda refusal: None)  # They would bury the password.
+        self._pipeline = Pipeline(ledger, recorder, settings.SECRET_KEY, clock)
         self._simulator = Simulator(clock=clock)
 
     def play(self, sample: Sample, tenant: LiveTenant, turns: list[SampleTurn]) -> Iterator[None]:
@@ -36,21 +38,44 @@ class Player:
         client = client_for(sample)
         for turn in turns:
             client.say(turn.user)
-            if all(self._call(client, tenant, tool, _NO_TOOL) for tool in turn.calls):
-                self._call(client, tenant, None, turn.reply)
+            self._answer(client, tenant, turn)
             yield
 
-    def _call(self, client: Client, tenant: LiveTenant, tool: str | None, text: str) -> bool:
-        """The model calls `tool` if it was offered, and otherwise says `text`."""
-        request = client.wire.read_request(msgspec.json.encode(client.request()))
-        call = self._pipeline.begin(Caller(tenant), request, _PROVIDER, {})
-        offered = tool is not None and tool not in call.delivery.withheld
-        self._simulator.script(Call(tool) if tool and offered else Say(text))
+    def _answer(self, client: Client, tenant: LiveTenant, turn: SampleTurn) -> None:
+        """The model makes the sample's calls, as far as the levers let it, and then replies."""
+        wanted = deque(turn.calls)
+        while True:
+            request = client.wire.read_request(msgspec.json.encode(client.request()))
+            call = self._pipeline.begin(Caller(tenant), request, _PROVIDER, {})
+            if call.answer:
+                client.take(msgspec.json.decode(call.answer))
+            if not call.is_sent:
+                return
+            step = _next_step(call, wanted, turn.reply)
+            if not self._send(client, call, step) or isinstance(step, Say):
+                return
+
+    def _send(self, client: Client, call: OpenCall, step: Say | Call) -> bool:
+        """Returns whether the reply reached the client."""
+        self._simulator.script(step)
         answer = self._simulator.respond("POST", client.path, _HEADERS, call.delivery.body)
         body = b"".join(answer.chunks)
         if answer.status != 200:
             raise RuntimeError(f"The simulator refused a sample conversation: {body.decode()}")
-        client.wire.read_reply(body, call.reply)
+        objection = call.read_whole_reply(body)
         self._pipeline.finish(call, answer.status, "completed")
-        client.take(msgspec.json.decode(body))
-        return offered
+        if not objection:
+            client.take(msgspec.json.decode(body))
+        return not objection
+
+
+def _next_step(call: OpenCall, wanted: deque[str], reply: str) -> Say | Call:
+    if call.guard and call.guard.force:
+        forced = call.guard.force.pre_tool
+        if forced in wanted:
+            wanted.remove(forced)
+        return Call(forced)
+    if not wanted:
+        return Say(reply)
+    tool = wanted.popleft()
+    return Say(_NO_TOOL) if tool in call.delivery.withheld else Call(tool)

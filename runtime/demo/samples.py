@@ -49,6 +49,7 @@ class Sample(Struct):
     tools: list[SampleTool]
     conversations: list[_ConversationTemplate]
     slots: dict[str, list[str]] = {}
+    memories: list[dict[str, Any]] = []
 
     @property
     def slug(self) -> str:

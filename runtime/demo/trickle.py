@@ -4,7 +4,6 @@ import random
 import threading
 import time
 
-from levers.snapshot import LiveTenant
 from levers.tenants import with_live_versions
 from runtime.demo.player import Player
 from runtime.demo.samples import load_samples
@@ -22,5 +21,5 @@ def trickle(stop: threading.Event) -> None:
         [sample] = chance.choices(samples, weights)
         for tenant in with_live_versions().filter(slug=sample.slug):
             turns = sample.draw_conversation(chance)
-            for _ in player.play(sample, LiveTenant.of(tenant.live), turns):
+            for _ in player.play(sample, tenant.live.as_live, turns):
                 stop.wait(SECONDS_BETWEEN_TURNS)

@@ -5,10 +5,12 @@ import re
 import msgspec
 from django.conf import settings
 
+from levers.core.live import LiveTenant
+from levers.core.procedures import State
 from levers.core.providers import ProviderConfig
 from levers.core.wire import CHAT, MESSAGES, RESPONSES, MalformedError, Request, WireFormat
+from levers.core.wire.decoding import decode
 from levers.core.wire.embeddings import EMBEDDINGS
-from levers.snapshot import LiveTenant
 from levers.tokens import digest_of
 from runtime.gateway.call import Caller
 from runtime.gateway.errors import GatewayError
@@ -30,6 +32,7 @@ _POSTED: dict[str, WireFormat] = {
     "/v1/embeddings": EMBEDDINGS,
     _COUNT_TOKENS: MESSAGES,
 }
+_STATE = msgspec.json.Decoder(dict[str, object])
 # No dot may start a segment: the provider key must not reach other paths by way of `..`.
 _MODELS = re.compile(r"/v1/models((?:/\w[\w.:@-]*)*)", re.ASCII)
 
@@ -79,6 +82,7 @@ class Gateway:
             tenant,
             client.headers.get("x-levers-conversation", "")[:200],
             is_retry=client.headers.get("x-stainless-retry-count", "0") != "0",
+            state=_read_state(client.headers.get("x-levers-state")),
         )
         if wire is EMBEDDINGS:
             call = self._pipeline.begin_plain(caller, request, provider)
@@ -86,6 +90,11 @@ class Gateway:
             call = self._pipeline.begin(caller, request, provider, self._watcher.snapshot.profiles)
         if call.entry:
             client.extra_headers.append((b"x-levers-turn", call.entry.turn_id.encode()))
+        if call.error:
+            raise call.error
+        if call.answer:
+            kind = b"text/event-stream" if request.streams else b"application/json"
+            return await client.respond(200, [(b"content-type", kind)], call.answer)
         return await Relay(client, call, self._pipeline).run(self._upstreams, key)
 
     async def _pass_on(self, client: Client, provider: ProviderConfig, body: bytes) -> None:
@@ -132,6 +141,13 @@ def _check_endpoint(method: str, path: str, allowed_method: str) -> None:
         raise GatewayError(404, f"The gateway does not serve {path[:200]}. It serves {served}.")
     if method != allowed_method:
         raise GatewayError(405, f"{path} takes {allowed_method}, not {method}.")
+
+
+def _read_state(header: str | None) -> State:
+    try:
+        return decode(_STATE, header.encode()) if header else {}
+    except MalformedError as error:
+        raise GatewayError(400, f"X-Levers-State must be a JSON object: {error}") from None
 
 
 def _read(wire: WireFormat, body: bytes) -> Request:

@@ -4,10 +4,14 @@ from dataclasses import dataclass, field
 
 from levers.core.conversation import reply_ending
 from levers.core.delivery import Delivery
-from levers.core.events import Outcome, ToolRoutingDecisionEvent
+from levers.core.enforcement import stop_message
+from levers.core.events import LeverEvent, Outcome, Stamp
+from levers.core.live import LiveTenant
+from levers.core.procedures import State
 from levers.core.providers import ProviderConfig
-from levers.core.wire import Reply, Request
-from levers.snapshot import LiveTenant
+from levers.core.wire import MalformedError, Reply, Request
+from runtime.gateway.errors import GatewayError
+from runtime.gateway.guard import Guard
 from runtime.ledger import Entry
 
 
@@ -16,6 +20,7 @@ class Caller:
     tenant: LiveTenant
     conversation_id: str = ""  # From X-Levers-Conversation.
     is_retry: bool = False
+    state: State = field(default_factory=dict)  # From X-Levers-State.
 
     @property
     def scope(self) -> tuple[int, str]:
@@ -30,10 +35,38 @@ class OpenCall:
     started_at: float
     delivery: Delivery
     entry: Entry | None = None  # None for a call that is part of no conversation.
-    decided: ToolRoutingDecisionEvent | None = None  # Set on the first call of a turn.
+    succeeded: set[str] = field(default_factory=set)
+    events: list[LeverEvent] = field(default_factory=list)
+    guard: Guard | None = None
+    # With either of these, the gateway replies by itself.
+    answer: bytes = b""
+    error: GatewayError | None = None
     reply: Reply = field(default_factory=Reply)
     fault: str = ""
     finished: bool = False
+
+    @property
+    def is_sent(self) -> bool:
+        return not self.answer and self.error is None
+
+    @property
+    def stamp(self) -> Stamp:
+        ids = (self.entry.conversation_id, self.entry.turn_id) if self.entry else ()
+        return self.caller.tenant.stamp(self.started_at, *ids)
+
+    def read_whole_reply(self, body: bytes) -> str:
+        """Read a reply that is not a stream, and return `objection()`."""
+        try:
+            self.request.format.read_reply(body, self.reply)
+        except MalformedError:
+            self.reply.partly_unread = True  # It is still the caller's to receive.
+        self.reply.ended = True
+        return self.objection()
+
+    def objection(self) -> str:
+        """Why hard forcing keeps the reply from the client, if it does."""
+        stop = self.guard and self.guard.objection_to(self.reply)
+        return stop_message(stop) if stop else ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,3 +1,6 @@
+HARD_STOP = 422  # A status that no SDK retries.
+
+
 class GatewayError(Exception):
     """An answer that the gateway gives itself, in the caller's own format."""
 

@@ -1,56 +1,68 @@
 """Turns a finished call into events."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from levers.core.events import CallEvent, Event, ToolsSeenEvent, TurnProgressEvent, new_id
+from levers.core.events import (
+    CallEvent,
+    Event,
+    RefusalEvent,
+    TurnProgressEvent,
+    new_id,
+    refusal,
+)
+from levers.core.refusals import Kind
 from levers.core.tools import estimate_tokens
 from levers.core.usage import Usage
+from runtime.announcer import ToolAnnouncer
 from runtime.gateway.call import Ending, OpenCall
+from runtime.refusal_log import log_refusal
 
 _ENCODED_FILE = re.compile(rb"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{1000,}+")
 _TOKENS_PER_FILE = 1000
-_MAX_ANNOUNCED = 50_000
 
 
 class Recorder:
-    def __init__(self, append: Callable[[Sequence[Event]], object]) -> None:
-        self._append = append
-        self._announced: set[tuple[int, str, float]] = set()
+    def __init__(
+        self,
+        append: Callable[[Sequence[Event]], object],
+        log: Callable[[RefusalEvent], None] = log_refusal,
+    ) -> None:
+        self._append, self._log = append, log
+        self._announcer = ToolAnnouncer()
 
     def record(self, call: OpenCall, ending: Ending) -> None:
         tenant, tools, at = call.caller.tenant, call.request.tools, call.started_at
-        events: list[Event] = []
-        # Once a day, which keeps the catalogue's "last seen" true at next to no cost.
-        announcement = (tenant.id, tools.toolset.digest, at // 86400)
-        if announcement not in self._announced:
-            toolset = tools.toolset
-            events.append(
-                ToolsSeenEvent(tenant.id, at, toolset.digest, toolset.tools, tools.definitions)
-            )
-        if call.decided:
-            events.append(call.decided)
+        events: list[Event] = [*self._announcer.news(tenant.id, at, tools)]
+        events += [*call.events, *_violations(call, ending)]
+        for event in events:
+            if isinstance(event, RefusalEvent):
+                self._log(event)
         text = ending.text if tenant.composition.text_retention_days else ""
         if call.entry and (ending.called or text):
             events.append(TurnProgressEvent(tenant.id, at, call.entry.turn_id, ending.called, text))
-        made = _call_event(call, ending)
-        advice = [_advice_event(made, model, usage) for model, usage in call.reply.advisors]
-        self._append([*events, made, *advice])
-        if len(self._announced) >= _MAX_ANNOUNCED:
-            self._announced.clear()
-        self._announced.add(announcement)
+        if call.is_sent:
+            events.append(made := _call_event(call, ending))
+            events += [_advice_event(made, model, usage) for model, usage in call.reply.advisors]
+        self._append(events)
+        self._announcer.mark_told(tenant.id, at, tools)
+
+
+def _violations(call: OpenCall, ending: Ending) -> Iterator[RefusalEvent]:
+    for tool in call.delivery.withheld.intersection(ending.called):
+        reason = f"{tool} was withheld. The gateway delivered the model's call all the same."
+        about = {"tool": tool, "model": call.request.model}
+        yield refusal(call.stamp, Kind.ROUTING_MISS, "withheld_tool", reason, **about)
 
 
 def _call_event(call: OpenCall, ending: Ending) -> CallEvent:
     usage, is_estimate = _usage(call, ending)
     delivery = call.delivery
     return CallEvent(
-        tenant_id=call.caller.tenant.id,
-        at=call.started_at,
+        *call.stamp.fields,
         call_id=new_id(call.started_at),
-        turn_id=call.entry.turn_id if call.entry else "",
         format=call.request.format.name,
         provider=call.provider.name,
         provider_kind=call.provider.kind,

@@ -1,16 +1,15 @@
 """Moves one call's bytes to the provider and back, and sees to it that the call is recorded."""
 
 import asyncio
-from contextlib import suppress
 
 import aiohttp
 
 from levers.core.events import Outcome
 from levers.core.providers import ProviderConfig
-from levers.core.wire import MalformedError, WireFormat
+from levers.core.wire import WireFormat
 from levers.core.wire.stream import StreamReader
 from runtime.gateway.call import OpenCall
-from runtime.gateway.errors import GatewayError
+from runtime.gateway.errors import HARD_STOP, GatewayError
 from runtime.gateway.http import Client
 from runtime.gateway.pipeline import Pipeline
 from runtime.gateway.upstream import Answer, Headers, Upstreams, failure
@@ -82,15 +81,17 @@ class Relay:
             finally:
                 answer.close()
             return
-        if answer.status < 300:
-            with suppress(MalformedError):  # It is still the caller's to receive.
-                self._wire.read_reply(body, call.reply)
+        objection = call.read_whole_reply(body) if answer.status < 300 else ""
         self._finish("completed" if answer.status < 300 and not call.reply.failed else "failed")
+        if objection:
+            raise GatewayError(HARD_STOP, objection)
         await self._client.respond(answer.status, answer.headers, body)
 
     async def _stream(self, answer: Answer) -> None:
-        client, reply = self._client, self._call.reply
-        reader = StreamReader(self._wire, reply)
+        client, reply, guard = self._client, self._call.reply, self._call.guard
+        reader = StreamReader(
+            self._wire, reply, guard.objection_to if guard and guard.is_hard else None
+        )
         await client.start(answer.status, answer.headers)
         try:
             async for chunk in answer.chunks:
@@ -98,12 +99,18 @@ class Relay:
                     if reply.ended:
                         self._finish("failed" if reply.failed else "completed")
                     await client.write(events, more=True)
+                # Once the model has stopped, reading on is free and gives the call's usage.
+                if guard and guard.stop and not reply.stopped:
+                    break
             rest = reader.close()
             # Some servers close without a [DONE], and an event we could not read may be the last.
             reply.ended |= reply.stopped or reply.partly_unread
             problem = f"Provider {self._call.provider.name!r} ended the stream early."
         except _NETWORK_ERRORS as error:
             rest, problem = b"", failure(self._call.provider, error).message
+        if objection := self._call.objection():
+            self._finish("completed" if reply.ended else "interrupted")
+            return await client.write(self._wire.error_event(objection, HARD_STOP))
         self._finish("completed" if reply.ended and not reply.failed else "failed")
         # The SDKs take a stream that simply stops for a finished one.
-        await client.write(rest if reply.ended else self._wire.error_event(problem))
+        return await client.write(rest if reply.ended else self._wire.error_event(problem))

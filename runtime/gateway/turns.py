@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from levers.core.classifier import Cue, cue_of
 from levers.core.conversation import (
     REMEMBERED_TURNS,
     Exchange,
@@ -11,12 +10,14 @@ from levers.core.conversation import (
     readable,
     split_turns,
 )
-from levers.core.decision import Situation, decide
+from levers.core.cues import Cue, Matchers, cue_of
+from levers.core.decision import Decision, Situation, decide
 from levers.core.events import ToolRoutingDecisionEvent, decision_event, new_id
+from levers.core.live import LiveTenant
+from levers.core.procedures import waived_procedures
 from levers.core.wire import Request
-from levers.snapshot import LiveTenant
 from runtime.gateway import marks
-from runtime.gateway.call import Caller
+from runtime.gateway.call import Caller, OpenCall
 from runtime.gateway.errors import GatewayError
 from runtime.ledger import Entry, Ledger, key_of
 
@@ -32,39 +33,42 @@ def find_previous(ledger: Ledger, request: Request, caller: Caller) -> Entry | N
     return entry
 
 
-def place(
-    request: Request, caller: Caller, previous: Entry | None, end_user: str, now: float
-) -> tuple[Entry, ToolRoutingDecisionEvent | None]:
-    """The request's turn, with the event of its decision if it starts here."""
+def turn_continued(request: Request, previous: Entry | None) -> Entry | None:
+    """The previous entry, if the request is a further call of its turn."""
+    if previous is None or request.opens_turn:
+        return None
     turns = split_turns(request.messages)
-    if previous and _continues(previous, request, turns):
-        return previous, None
-    tenant, toolset = caller.tenant, request.tools.toolset
+    if not turns:
+        return previous
+    was_answered = any(message.role == "assistant" for message in turns[-1].rest)
+    return previous if was_answered and key_of(turns[-1].user) == previous.message_digest else None
+
+
+def start_turn(
+    call: OpenCall, fresh: Entry, previous: Entry | None, end_user: str
+) -> tuple[Entry, Decision, ToolRoutingDecisionEvent]:
+    request, tenant = call.request, call.caller.tenant
+    turns, toolset = split_turns(request.messages), request.tools.toolset
     earlier = _stored_cues(request, previous, tenant)
-    situation = _situation(request, turns, is_history_known=bool(earlier) or not request.stored_id)
-    cues = _cues(situation, earlier, tenant) if request.may_be_continued else ()
+    situation = _situation(call, turns, is_history_known=bool(earlier) or not request.stored_id)
+    cues: tuple[Cue, ...] = ()
+    if request.may_be_continued:
+        cues = _cues(situation, earlier, tenant.rules.matchers(toolset))
     decision = decide(tenant.rules, situation, toolset, cues[1:] or None)
-    mode = tenant.composition.tool_routing_mode
-    is_narrowed = mode == "enforce" and len(decision.kept) < len(toolset.tools)
     entry = replace(
-        fresh_entry(caller, previous, now),
+        fresh,
         message_digest=key_of(turns[-1].user) if turns else b"",
         toolset=toolset.digest,
-        kept=decision.kept if is_narrowed else None,
+        kept=decision.offered,
         cues=cues[:REMEMBERED_TURNS],
-        rules=tenant.rules.digest if cues else "",
+        rules=tenant.rules.cue_digest if cues else "",
     )
     event = decision_event(
+        call.stamp,
+        tenant.rules,
+        situation,
         decision,
         toolset,
-        tenant_id=tenant.id,
-        at=now,
-        turn_id=entry.turn_id,
-        conversation_id=entry.conversation_id,
-        version=tenant.version,
-        rules=tenant.rules.digest,
-        mode=mode,
-        situation=situation if tenant.composition.text_retention_days else None,
         continues_turn_id=previous.turn_id if previous and earlier else "",
         end_user=end_user,
     )
@@ -72,7 +76,7 @@ def place(
         # A thread sends its tools only once. With no rules named, the turn is replayed over them.
         entry = replace(entry, toolset=previous.toolset)
         event = replace(event, toolset=previous.toolset, rules="")
-    return entry, event
+    return entry, decision, event
 
 
 def widened(kept: tuple[str, ...], request: Request, tenant: LiveTenant) -> set[str]:
@@ -83,8 +87,9 @@ def widened(kept: tuple[str, ...], request: Request, tenant: LiveTenant) -> set[
             decision = decide(
                 tenant.rules, Situation(readable(message.text)), request.tools.toolset
             )
-            if decision.verdict.label == "action":
-                tools.update(decision.kept)
+            if decision.verdict.label == "action" or decision.capabilities:
+                offered = decision.offered
+                tools.update(request.tools.toolset.names if offered is None else offered)
     return tools
 
 
@@ -96,30 +101,31 @@ def fresh_entry(caller: Caller, previous: Entry | None, now: float) -> Entry:
     )
 
 
-def _continues(previous: Entry, request: Request, turns: list[TurnMessages]) -> bool:
-    if not turns:
-        return True
-    was_answered = any(message.role == "assistant" for message in turns[-1].rest)
-    return was_answered and key_of(turns[-1].user) == previous.message_digest
-
-
 def _stored_cues(request: Request, previous: Entry | None, tenant: LiveTenant) -> tuple[Cue, ...]:
     """What the ledger knows of a history that the provider holds."""
     # Cues from before an edit of the map would miss what its new keywords match.
-    if request.stored_id and previous and previous.rules == tenant.rules.digest:
+    if request.stored_id and previous and previous.rules == tenant.rules.cue_digest:
         return previous.cues
     return ()
 
 
-def _situation(request: Request, turns: list[TurnMessages], *, is_history_known: bool) -> Situation:
-    history = history_before_last(turns)
+def _situation(call: OpenCall, turns: list[TurnMessages], *, is_history_known: bool) -> Situation:
+    request, caller, history = call.request, call.caller, history_before_last(turns)
     if not is_history_known:
         history = (Exchange(None), *history)[-REMEMBERED_TURNS:]
-    message = readable(turns[-1].user) if turns else None
-    return Situation(message, history, request.chosen, request.must_call, request.referenced)
+    return Situation(
+        readable(turns[-1].user) if turns else None,
+        history,
+        request.chosen,
+        request.must_call,
+        request.referenced,
+        request.caller_chose,
+        tuple(sorted(call.succeeded)),
+        waived_procedures(caller.tenant.composition.procedures, caller.state),
+    )
 
 
-def _cues(situation: Situation, earlier: tuple[Cue, ...], tenant: LiveTenant) -> tuple[Cue, ...]:
+def _cues(situation: Situation, earlier: tuple[Cue, ...], matchers: Matchers) -> tuple[Cue, ...]:
     """This turn, then those before it. Any response can be continued later by its id alone."""
     exchanges = [Exchange.of(situation.message, "", ()), *reversed(situation.history)]
-    return (*(cue_of(exchange, tenant.rules.matcher) for exchange in exchanges), *earlier)
+    return (*(cue_of(exchange, matchers) for exchange in exchanges), *earlier)

@@ -15,6 +15,7 @@ from runtime.simulator.wire import Json, count_tokens, encode
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _WORD = re.compile(r"[^\W_]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_APPENDED = re.compile(r"<\w+>\n")  # Where a harness adds its own context to a message.
 _FILLER = frozenset(
     _WORD.findall(
         "a about all an and any are as at be by can could do does for from get has have how i if "
@@ -79,7 +80,7 @@ def check_tool_names(names: Iterable[str]) -> None:
 def choose_step(turn: Turn) -> Say | Call:
     if turn.after_results and not turn.must_call:
         return Say("This is a simulated answer, given after the tool results.")
-    asked = frozenset(words(turn.user_text))
+    asked = frozenset(words(_APPENDED.split(turn.user_text, 1)[0] or turn.user_text))
     best = max(turn.callable, key=lambda tool: _overlap(asked, tool), default=None)
     if best and (turn.must_call or _overlap(asked, best)):
         return Call(best.name)

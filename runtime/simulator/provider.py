@@ -79,6 +79,9 @@ class Simulator:
         """Queue steps; each accepted generation request takes the next one."""
         self._steps.extend(steps)
 
+    def forget_script(self) -> None:
+        self._steps.clear()
+
     def respond(
         self, method: str, path: str, headers: Mapping[str, str], body: bytes
     ) -> SimulatedReply:

@@ -5,7 +5,7 @@ from django.contrib import admin
 from django.urls import reverse
 
 from levers.models import GatewayKey, Provider, Tenant
-from levers.publishing import publish, switch_routing
+from levers.publishing import publish, switch
 from levers.tenants import get_tenant, issue_key
 from levers.tokens import digest_of
 from telemetry.models import Call
@@ -57,7 +57,7 @@ def test_a_bad_tenant_is_explained_and_not_saved(tenant, admin_client, change, m
 
 
 def test_saving_settings_keeps_the_map_and_a_switch_made_meanwhile(tenant, admin_client):
-    switch_routing(tenant, "enforce", "other")
+    switch(tenant, "other", tool_routing_mode="enforce")
     admin_client.post(f"/admin/levers/tenant/{tenant.pk}/change/", FORM | {"base": 1})
     saved = get_tenant("shop")
     assert (saved.name, saved.live.composition.tool_routing_mode) == ("Acme", "enforce")

@@ -35,7 +35,11 @@ def test_no_operation_serves_a_stranger_or_staff_without_permissions(tenant, cli
         "/keys": {"tenants": ["shop"]},
         "/prices": {"model": "m", "uncached": 1, "output": 1},
         "/model-profiles": {"model": "m"},
-        "/tenants/shop/routing-mode": {"mode": "off"},
+        "/tenants/shop/modes": {},
+        "/mcp-servers": {"name": "m", "command": ["true"]},
+        "/tenants/shop/turns": {"message": "hi"},
+        "/tenants/shop/memories": {"text": "a"},
+        "/tenants/shop/memories/1": {"text": "a"},
         "/tenants/shop/keywords": {"tool_trigger_keywords": {}},
         "/tenants/shop/catalogue": {"tools": []},
     }
@@ -67,7 +71,7 @@ def test_the_main_job(api):
     api("post", "/tenants/a/catalogue", {"tools": shop.tools("messages", ["bash", "get_order"])})
     api("patch", "/tenants/a/keywords", {"tool_trigger_keywords": {"bash": ["run"]}})
     api("patch", "/tenants/a/keywords", {"tool_trigger_keywords": {"get_order": ["order"]}})
-    api("put", "/tenants/a/routing-mode", {"mode": "enforce"})
+    api("patch", "/tenants/a/modes", {"tool_routing_mode": "enforce"})
 
     decision = api("post", "/tenants/a/decide", {"text": "Run it"}).json()
 

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from dashboard.formats import dollars, percent
 from levers.core.providers import ProviderConfig
-from levers.publishing import create_tenant, publish, switch_routing
+from levers.publishing import create_tenant, publish, switch
 from levers.tenants import get_tenant
 from runtime.simulator import Call
 from telemetry import replay, tasks
@@ -18,6 +18,11 @@ PAGES = [
     "/tenants/shop/",
     "/tenants/shop/keywords/",
     "/tenants/shop/costs/?range=24h",
+]
+LEVER_PAGES = [
+    "/refusals/",
+    "/selections/",
+    *(f"/tenants/shop/{page}/" for page in ("levers", "models", "turns", "refusals", "selections")),
 ]
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -32,12 +37,15 @@ def live():
     return get_tenant("shop").live
 
 
-@pytest.mark.parametrize("path", [*PAGES, "/api/v1/docs", "/admin/levers/provider/"])
+@pytest.mark.parametrize(
+    "path",
+    [*PAGES, *LEVER_PAGES, "/tenants/shop/playground/", "/api/v1/docs", "/admin/levers/provider/"],
+)
 def test_signing_in_is_required(tenant, client, path):
     assert client.get(path).url.startswith("/admin/login/")
 
 
-@pytest.mark.parametrize("path", PAGES)
+@pytest.mark.parametrize("path", [*PAGES, *LEVER_PAGES])
 def test_staff_need_the_permission(tenant, staff, path):
     assert staff().get(path).status_code == 403
     assert staff("view_tenant").get(path).status_code == 200
@@ -128,7 +136,7 @@ def test_the_overview_costs_the_same_queries_for_any_number_of_tenants(tenant, a
 
 
 def test_one_click_switches_the_mode_and_stays_on_this_site(tenant, admin_client):
-    form = {"mode": "enforce", "next": "//example.com/"}
+    form = {"setting": "tool_routing_mode", "mode": "enforce", "next": "//example.com/"}
     assert admin_client.post("/tenants/shop/mode/", form).url == "/"
     assert (live().composition.tool_routing_mode, live().author) == ("enforce", "admin")
 
@@ -136,9 +144,10 @@ def test_one_click_switches_the_mode_and_stays_on_this_site(tenant, admin_client
 def test_nothing_else_switches_it(tenant, admin_client, admin_user, staff):
     forger = Client(enforce_csrf_checks=True)
     forger.force_login(admin_user)
-    path, form = "/tenants/shop/mode/", {"mode": "enforce"}
+    path, form = "/tenants/shop/mode/", {"setting": "tool_routing_mode", "mode": "enforce"}
     assert admin_client.get(path, form).status_code == 405
-    assert admin_client.post(path, {"mode": "on"}).status_code == 400
+    assert admin_client.post(path, form | {"mode": "on"}).status_code == 400
+    assert admin_client.post(path, form | {"setting": "name"}).status_code == 400
     assert staff("view_tenant").post(path, form).status_code == 403
     assert forger.post(path, form).status_code == 403
     assert live().number == 1
@@ -172,7 +181,7 @@ def test_a_bad_keyword_is_named_and_the_typing_is_kept(tenant, admin_client):
 
 
 def test_a_stale_editor_keeps_others_changes_and_asks_before_replacing_one(tenant, admin_client):
-    switch_routing(tenant, "enforce", "other")
+    switch(tenant, "other", tool_routing_mode="enforce")
     admin_client.post("/tenants/shop/keywords/", editor_form(bash="theirs", get_order="parcel"))
     page = admin_client.post("/tenants/shop/keywords/", editor_form(bash="mine"))
     assert (page.status_code, page.context["base"].number) == (409, 3)

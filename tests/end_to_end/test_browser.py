@@ -1,4 +1,7 @@
 import os
+import re
+import sys
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -8,6 +11,7 @@ from runtime.simulator import Call, Say
 from tests import shop
 from tests.end_to_end.agents import MessagesAgent
 from tests.end_to_end.waiting import eventually
+from tests.runtime.tools import server as mcp_server
 
 pytestmark = pytest.mark.skipif(
     not chromium_path() and not os.environ.get("CI"), reason="Chromium is not installed"
@@ -77,4 +81,87 @@ def test_the_main_job(tab, server, simulator):
 
 def test_the_api_reference_loads_from_this_server_alone(tab, server):
     tab.goto(f"{server.url}/api/v1/docs")
-    expect(tab.get_by_text("Switch Routing")).to_be_visible()
+    expect(tab.get_by_text("Switch Modes")).to_be_visible()
+
+
+@pytest.fixture
+def hosted_tenant(new_tenant, operator):
+    server = {"name": "shop", "command": [sys.executable, mcp_server.__file__]}
+    operator.put("/api/v1/mcp-servers", json=server).raise_for_status()
+    model = {"model_name": "claude-opus-4-6", "thinking": shop.THINKING}
+    return partial(new_tenant, "off", model=model, mcp_servers=["shop"])
+
+
+def open_tab(tab, tenant, name):
+    tab.get_by_role("navigation", name=tenant.slug).get_by_role("link", name=name).click()
+
+
+def say(tab, text):
+    """Returns the playground's turn, once it has ended."""
+    turn = tab.locator("#turns article").nth(tab.locator("#turns article").count())
+    expect(tab.get_by_role("button", name="Send")).to_be_enabled()
+    tab.get_by_label("Message").fill(text)
+    tab.get_by_label("Message").press("Enter")
+    expect(turn).to_have_attribute("data-outcome", "completed")
+    return turn
+
+
+def test_a_playground_turns_warning_is_on_the_refusals_page(tab, server, simulator, hosted_tenant):
+    tenant = hosted_tenant(procedural_force_tool_choice="soft")
+    tab.goto(f"{server.url}/tenants/{tenant.slug}/playground/")
+    simulator.script(Call("issue_refund"), Call("verify_identity"), Say("<b>Verified</b>."))
+    turn = say(tab, "Please refund <i>order</i> 12")
+    for _ in ("as it streamed", "as it was stored"):
+        expect(turn.locator("aside")).to_contain_text("Force verify_identity")
+        expect(turn.locator("aside")).to_contain_text("while extended thinking is enabled")
+        for text in ("Please refund <i>order</i> 12", "issue_refund not run", "<b>Verified</b>."):
+            expect(turn).to_contain_text(text)
+        tab.reload()
+
+    tenant.report(calls=3)
+    assert "kind='forcing_refusal'" in server.log.read_text()
+    open_tab(tab, tenant, "Refusals")
+    expect(tab.locator(".js-plotly-plot")).to_have_count(1)
+    expect(tab.locator("#causes")).to_contain_text("Route the action role to a model that can be")
+    tab.locator("#list tr", has_text="Forcing refusal").get_by_role("link").click()
+    expect(tab.locator("article")).to_contain_text("Please refund <i>order</i> 12")
+
+
+def test_the_five_steps_to_enforcing(tab, server, simulator, operator, hosted_tenant):
+    tenant = hosted_tenant(tool_trigger_keywords={}, procedures=[])
+    operator.post(f"/api/v1/tenants/{tenant.slug}/memories", json={"text": "SOUL has nine fields"})
+
+    def switch(lever, mode):
+        open_tab(tab, tenant, "Levers")
+        button = tab.get_by_role("form", name=f"{lever} for").get_by_role("button", name=mode)
+        button.click()
+        expect(button).to_have_attribute("aria-pressed", "true")
+
+    def converse():
+        open_tab(tab, tenant, "Playground")
+        simulator.script(Call("get_order"), Say("Shipped."), Say("A schema."))
+        return say(tab, "Track order 12"), say(tab, shop.QUESTION)
+
+    tab.goto(f"{server.url}/tenants/{tenant.slug}/levers/")
+    switch("Tool routing", "Observe")
+    switch("Memory filter", "Observe")
+    converse()
+    tenant.report(turns=2)
+    open_tab(tab, tenant, "Turns")
+    expect(tab.locator("#list td", has_text=re.compile(r"^All \d+$"))).to_have_count(2)
+
+    open_tab(tab, tenant, "Keywords")
+    tab.get_by_label("Keywords for get_order").fill("order")
+    tab.get_by_label("Keywords for issue_refund").fill("refund")
+    tab.get_by_role("button", name="Publish").click()
+    expect(tab.locator("#recall")).to_have_text("100.0%")
+    open_tab(tab, tenant, "Levers")
+    expect(tab.locator("#steps")).to_contain_text(re.compile(r"saves about [1-9]\d* of the"))
+
+    switch("Tool routing", "Enforce")
+    switch("Memory filter", "Enforce")
+    expect(tab.locator("#steps .lv-tag", has_text="Done")).to_have_count(4)  # All but the week.
+    action, question = converse()
+    expect(action).to_contain_text("Memories loaded: 0 (pinned only)")
+    expect(question).to_contain_text("Memories loaded: 1")
+    assert "issue_refund" not in simulator.received[-1].tool_names

@@ -31,7 +31,7 @@ def test_apply_export_and_key_work_from_nothing(fresh):
 
     applied = fresh.attempt("apply", "-", stdin=DESIGNED)
     assert "tool_trigger_keywords.issue_refund: +refund, +money back" in applied.stdout
-    assert "no effect in this release: model, procedural_force_tool_choice" in applied.stderr
+    assert "acme: This composition can never force" in applied.stderr
     assert (
         fresh.run("apply", "-", stdin=fresh.run("export", "acme"))
         == "acme: unchanged at version 1\n"

@@ -1,12 +1,12 @@
 import pytest
 
-from levers.catalogue import misspelt_tools
+from levers.catalogue import advice_on
 from levers.core.changes import ConflictError
 from levers.core.composition_file import load_file
 from levers.core.validation import CompositionError
 from levers.files import apply_file, export_tenant
 from levers.models import GatewayKey, Provider, Tenant
-from levers.publishing import publish, publish_draft, save_draft, switch_routing
+from levers.publishing import publish, publish_draft, save_draft, switch
 from levers.snapshot import Snapshot, refreshed
 from levers.tenants import get_tenant, issue_key
 from levers.tokens import digest_of
@@ -18,14 +18,14 @@ def with_keywords(version, **keywords):
 
 
 def test_each_change_is_a_numbered_version_that_says_who_and_what(tenant):
-    version = switch_routing(tenant, "enforce", "ops")
+    version = switch(tenant, "ops", tool_routing_mode="enforce")
     assert (version.number, version.author) == (2, "ops")
     assert version.changes == ["tool_routing_mode: observe → enforce"]
     assert tenant.versions.get(number=1).composition.tool_routing_mode == "observe"
 
 
 def test_publishing_no_change_adds_no_version(tenant):
-    assert switch_routing(tenant, "observe", "ops").number == 1
+    assert switch(tenant, "ops", tool_routing_mode="observe").number == 1
 
 
 def test_a_version_cannot_be_altered(tenant):
@@ -36,7 +36,8 @@ def test_a_version_cannot_be_altered(tenant):
 def test_a_draft_is_not_live_and_does_not_undo_a_switch_made_meanwhile(tenant, admin_user):
     draft = save_draft(tenant, admin_user, with_keywords(tenant.live, bash=["shell"]), tenant.live)
     assert (
-        switch_routing(tenant, "enforce", "ops").composition.tool_trigger_keywords == shop.KEYWORDS
+        switch(tenant, "ops", tool_routing_mode="enforce").composition.tool_trigger_keywords
+        == shop.KEYWORDS
     )
     live = publish_draft(draft).composition
     assert (live.tool_routing_mode, live.tool_trigger_keywords["bash"]) == ("enforce", ["shell"])
@@ -65,12 +66,12 @@ def test_a_file_with_one_bad_tenant_changes_nothing(db):
 def test_applying_an_export_changes_nothing(tenant):
     publish(tenant, tenant.live.composition.changed(routes={"gpt-": "openai"}), "ops", None)
     applied = apply_file(load_file(export_tenant(tenant)), "ops")
-    assert (applied.published, applied.provider_changes) == ([], {})
+    assert (applied.published, applied.shared_changes) == ([], {})
 
 
 def test_an_export_is_refused_once_someone_has_published_over_it(tenant):
     exported = export_tenant(tenant)
-    switch_routing(tenant, "enforce", "ops")
+    switch(tenant, "ops", tool_routing_mode="enforce")
     with pytest.raises(ConflictError, match="from version 1, but version 2 by ops is live"):
         apply_file(load_file(exported), "me")
     assert get_tenant("shop").live.number == 2
@@ -88,7 +89,7 @@ def test_the_snapshot_follows_keys_and_versions_and_is_one_query_when_idle(
     first = refreshed(Snapshot())
     with django_assert_num_queries(1):
         assert refreshed(first) is first
-    switch_routing(tenant, "enforce", "ops")
+    switch(tenant, "ops", tool_routing_mode="enforce")
     second = refreshed(first)
     assert second.keys[digest_of(secret)]["shop"].composition.tool_routing_mode == "enforce"
     key.revoke()
@@ -98,6 +99,6 @@ def test_the_snapshot_follows_keys_and_versions_and_is_one_query_when_idle(
 def test_every_unknown_tool_is_named_but_only_the_first_get_a_suggestion(tenant, load):
     load([shop.transcript(1, "hi")])
     typos = {f"typo{n:02}": ["x"] for n in range(12)}
-    remarks = misspelt_tools(publish(tenant, with_keywords(tenant.live, **typos), "ops", None))
+    remarks = advice_on(tenant.pk, with_keywords(tenant.live, **typos))
     assert all("nearest valid" in remark for remark in remarks[:10])
-    assert remarks[10:] == ["also typo10, typo11"]
+    assert remarks[10:] == ["also not in the catalogue: typo10, typo11"]

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from levers.publishing import publish, switch_routing
+from levers.publishing import publish, switch
 from runtime.simulator import Call
 from telemetry import replay
 from telemetry.evidence import wilson_lower
@@ -61,13 +61,13 @@ def test_evidence_follows_an_edit_and_its_reversal(tenant, load, monkeypatch):
 
 def test_switching_mode_needs_no_replay(tenant, load):
     load(RECORDS)
-    switch_routing(tenant, "enforce", "test")
+    switch(tenant, "test", tool_routing_mode="enforce")
     assert replay.stale_turns(tenant) == 0
 
 
 @pytest.mark.parametrize(("mode", "evidence"), [("off", 1), ("observe", 1), ("enforce", 0)])
 def test_only_turns_in_which_the_model_saw_every_tool_are_evidence(tenant, traffic, mode, evidence):
-    switch_routing(tenant, mode, "test")
+    switch(tenant, "test", tool_routing_mode=mode)
     traffic.send("chat", shop.body("chat", shop.RESTART), Call("restart_service"))
     assert build_report(tenant).tool_turns == evidence
 

@@ -26,6 +26,11 @@ class Request:
     tools: ToolList
     chosen: tuple[str, ...] = ()
     must_call: bool = False
+    tool_choice: Any = None  # As the caller wrote it.
+    thinking_enabled: bool = False
+    streams: bool = False
+    warms_cache: bool = False  # It asks for no output at all.
+    wants_stream_usage: bool = False  # On Chat, where a stream has none unless it is asked.
     referenced: tuple[str, ...] = ()
     end_user: str = ""
     fallback_models: tuple[str, ...] = ()  # The provider may answer with one of these instead.
@@ -38,6 +43,17 @@ class Request:
     @property
     def stored_id(self) -> str:
         return self.previous_response_id or self.stored_conversation_id
+
+    @property
+    def caller_chose(self) -> bool:
+        choice = self.tool_choice
+        kind = choice.get("type", "auto") if isinstance(choice, dict) else choice
+        return kind not in (None, "auto")
+
+    @property
+    def opens_turn(self) -> bool:
+        """Whether this is the first call after a user message."""
+        return bool(self.messages) and self.messages[-1].role == "user" and not self.warms_cache
 
     @property
     def may_be_continued(self) -> bool:
@@ -57,14 +73,15 @@ class Request:
     def called_this_turn(self) -> set[str]:
         return {call.name for message in self.since_user_message for call in message.calls}
 
-    def with_tools(self, names: Set[str], *, forbid_calls: bool = False) -> bytes:
-        """The body with fewer tools. Every other value keeps the caller's exact bytes."""
+    def rewritten(self, names: Set[str] | None, choice: object = None) -> bytes:
+        """The body with fewer tools or a `tool_choice`. All else keeps the caller's exact bytes."""
         fields: dict[str, Any] = RAW_FIELDS.decode(self.body)
-        if not names:
+        if names is not None and not names:
             return msgspec.json.encode({k: v for k, v in fields.items() if k not in _NEED_TOOLS})
-        fields["tools"] = self.tools.subset(names)
-        if forbid_calls:
-            fields["tool_choice"] = self.format.choose_no_tool
+        if names is not None:
+            fields["tools"] = self.tools.subset(names)
+        if choice is not None:
+            fields["tool_choice"] = choice
         return msgspec.json.encode(fields)
 
 
@@ -112,8 +129,12 @@ class WireFormat(ABC):
         """Add one stream event's data to `reply`. Raises MalformedError."""
 
     @abstractmethod
+    def choose_tool(self, request: Request, name: str) -> object:
+        """The `tool_choice` that forces one of the request's tools."""
+
+    @abstractmethod
     def error_body(self, status: int, message: str) -> bytes: ...
 
     @abstractmethod
-    def error_event(self, message: str) -> bytes:
+    def error_event(self, message: str, status: int = 502) -> bytes:
         """A stream event that makes the official SDK raise."""

@@ -8,7 +8,7 @@ from msgspec import Raw, Struct
 
 from levers.core.conversation import Message, ToolCall, join_replies
 from levers.core.wire.base import Reply, Request
-from levers.core.wire.decoding import Part, as_name, as_text, decode, text_of
+from levers.core.wire.decoding import Part, as_name, as_text, decode, is_enabled, text_of
 from levers.core.wire.openai import (
     InputDetails,
     OpenAIFormat,
@@ -39,10 +39,17 @@ class CallEntry(Struct):
 class _Delta(Struct, kw_only=True):
     content: str | list[Part] | None = None
     tool_calls: list[CallEntry] | None = None
+    function_call: Function | None = None  # What `functions`, the older `tools`, gives.
+
+    @property
+    def entries(self) -> list[CallEntry]:
+        older = [CallEntry(-1, function=self.function_call)] if self.function_call else []
+        return (self.tool_calls or []) + older
 
 
 class _Message(_Delta):
     role: str
+    tool_call_id: Any = None
 
 
 class _Request(Struct):
@@ -50,6 +57,10 @@ class _Request(Struct):
     messages: list[_Message]
     tools: Raw = Raw(b"[]")
     tool_choice: ToolChoice = None
+    thinking: Any = None
+    reasoning_effort: Any = None
+    stream: Any = None
+    stream_options: dict[str, Any] | None = None
     safety_identifier: Any = None
     user: Any = None
 
@@ -87,16 +98,16 @@ def _read_messages(messages: Iterable[_Message]) -> Iterator[Message]:
         if message.role == "user":
             yield Message("user", text_of(message.content))
         elif message.role == "assistant":
-            calls = tuple(entry.call for entry in message.tool_calls or ())
+            calls = tuple(entry.call for entry in message.entries)
             yield Message("assistant", text_of(message.content), calls)
         elif message.role in ("tool", "function"):
-            yield Message("tool")
+            yield Message("tool", answers=(as_text(message.tool_call_id),))
 
 
 def _add_delta(choice: int, delta: _Delta, reply: Reply) -> None:
     if delta.content and choice == 0:
         reply.add_text(text_of(delta.content))
-    for entry in delta.tool_calls or ():
+    for entry in delta.entries:
         call, slot = entry.call, (choice, entry.index)
         known = reply.calls.get(slot)
         if known and call.name and (entry.index is None or call.id not in ("", known.id)):
@@ -123,6 +134,12 @@ class Chat(OpenAIFormat):
             read_tools(bytes(request.tools)),
             chosen=chosen_tools(request.tool_choice),
             must_call=request.tool_choice == "required",
+            tool_choice=request.tool_choice,
+            # A proxy that serves Claude through this format turns an effort into thinking.
+            thinking_enabled=is_enabled(request.thinking)
+            or request.reasoning_effort not in (None, "none"),
+            streams=request.stream is True,
+            wants_stream_usage=bool((request.stream_options or {}).get("include_usage")),
             end_user=as_text(request.safety_identifier or request.user),
         )
 
@@ -150,8 +167,12 @@ class Chat(OpenAIFormat):
         else:
             self.read_reply(data, reply)
 
-    def error_event(self, message: str) -> bytes:
-        return b"data: %b\n\n" % self.error_body(502, message)
+    def choose_tool(self, request: Request, name: str) -> object:
+        kind = request.tools.forceable[name]
+        return {"type": kind, kind: {"name": name}}
+
+    def error_event(self, message: str, status: int = 502) -> bytes:
+        return b"data: %b\n\n" % self.error_body(status, message)
 
 
 CHAT = Chat()

@@ -44,6 +44,10 @@ def as_name(value: object) -> str:
     return as_text(value)[:200].replace("\0", "")
 
 
+def is_enabled(thinking: object) -> bool:
+    return isinstance(thinking, dict) and thinking.get("type") == "enabled"
+
+
 class Part(Struct):
     type: Any = None
     text: Any = None

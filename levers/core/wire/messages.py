@@ -8,7 +8,7 @@ from msgspec import Raw, Struct
 
 from levers.core.conversation import Message, ToolCall, join_replies
 from levers.core.wire.base import Reply, Request, WireFormat
-from levers.core.wire.decoding import Part, as_name, as_text, decode, text_of
+from levers.core.wire.decoding import Part, as_name, as_text, decode, is_enabled, text_of
 from levers.core.wire.messages_usage import UsageReport, read_usage
 from levers.core.wire.tool_list import read_tools
 
@@ -26,16 +26,13 @@ class Block(Part):
     name: Any = None
     signature: Any = None
     to: Any = None
+    tool_use_id: Any = None
+    is_error: Any = None
 
 
 class _Message(Struct):
     role: str
     content: str | list[Block] | None = None
-
-
-class _Choice(Struct):
-    type: str = "auto"
-    name: str | None = None
 
 
 class _Metadata(Struct):
@@ -54,7 +51,10 @@ class _Request(Struct):
     model: str
     messages: list[_Message]
     tools: Raw = Raw(b"[]")
-    tool_choice: _Choice | None = None
+    tool_choice: dict[str, Any] | None = None
+    thinking: Any = None
+    stream: Any = None
+    max_tokens: Any = None
     metadata: _Metadata | None = None
     thread: _Thread | None = None
     fallbacks: str | list[_Fallback] | None = None
@@ -96,8 +96,9 @@ def read_blocks(role: str, blocks: list[Block]) -> Iterator[Message]:
         signature = next((block.signature for block in blocks if block.signature), "")
         yield Message("assistant", text_of(blocks), calls, as_text(signature))
     elif role == "user":
-        has_results = any(block.type == "tool_result" for block in blocks)
-        yield Message("tool" if has_results else "user", text_of(blocks))
+        results = [block for block in blocks if block.type == "tool_result"]
+        answers = tuple(as_text(block.tool_use_id) for block in results if not block.is_error)
+        yield Message("tool" if results else "user", text_of(blocks), answers=answers)
 
 
 def _call(block: Block) -> ToolCall:
@@ -141,15 +142,19 @@ class Messages(WireFormat):
 
     def read_request(self, body: bytes) -> Request:
         request = decode(_REQUEST, body)
-        choice = request.tool_choice or _Choice()
+        choice = request.tool_choice or {}
         return Request(
             self,
             body,
             as_name(request.model),
             join_replies(_read_messages(request.messages)),
             read_tools(bytes(request.tools)),
-            chosen=(as_name(choice.name),) if choice.name else (),
-            must_call=choice.type == "any",
+            chosen=(as_name(choice["name"]),) if choice.get("name") else (),
+            must_call=choice.get("type") == "any",
+            tool_choice=request.tool_choice,
+            thinking_enabled=is_enabled(request.thinking),
+            streams=request.stream is True,
+            warms_cache=request.max_tokens == 0,
             referenced=_referenced_tools(body),
             end_user=as_text(request.metadata and request.metadata.user_id),
             fallback_models=_fallback_models(request.fallbacks),
@@ -197,12 +202,16 @@ class Messages(WireFormat):
             reply.add_text("\n" + as_text(block.text))
         reply.signature = reply.signature or as_text(block.signature)
 
+    def choose_tool(self, request: Request, name: str) -> object:
+        # The caller's `auto` may carry `disable_parallel_tool_use`.
+        return (request.tool_choice or {}) | {"type": "tool", "name": name}
+
     def error_body(self, status: int, message: str) -> bytes:
         kind = _ERROR_TYPES.get(status, "invalid_request_error" if status < 500 else "api_error")
         return msgspec.json.encode({"type": "error", "error": {"type": kind, "message": message}})
 
-    def error_event(self, message: str) -> bytes:
-        return b"event: error\ndata: %b\n\n" % self.error_body(502, message)
+    def error_event(self, message: str, status: int = 502) -> bytes:
+        return b"event: error\ndata: %b\n\n" % self.error_body(status, message)
 
 
 MESSAGES = Messages()

@@ -39,7 +39,8 @@ class _Item(Struct):
         if self.type not in ("function_call", "custom_tool_call"):
             return None
         # A namespace is one entry in `tools`, so that is the tool which was used.
-        return ToolCall(as_text(self.call_id), as_name(self.namespace or self.name))
+        member = as_name(self.namespace and self.name)
+        return ToolCall(as_text(self.call_id), as_name(self.namespace or self.name), member)
 
 
 class _Conversation(Struct):
@@ -53,6 +54,8 @@ class _Request(Struct):
     tool_choice: ToolChoice = None
     previous_response_id: str | None = None
     conversation: str | _Conversation | None = None
+    reasoning: Any = None
+    stream: Any = None
     safety_identifier: Any = None
     user: Any = None
 
@@ -93,7 +96,7 @@ def _read_items(items: Iterable[_Item]) -> Iterator[Message]:
         elif call := item.call:
             yield Message("assistant", calls=(call,))
         elif item.type and item.type.endswith(("_call_output", "_approval_response")):
-            yield Message("tool")
+            yield Message("tool", answers=(as_text(item.call_id),))
 
 
 def _read_response(response: _Response, reply: Reply) -> None:
@@ -133,6 +136,9 @@ class Responses(OpenAIFormat):
             read_tools(bytes(request.tools)),
             chosen=chosen_tools(request.tool_choice),
             must_call=request.tool_choice == "required",
+            tool_choice=request.tool_choice,
+            thinking_enabled=bool(request.reasoning),  # Where a proxy serves Claude.
+            streams=request.stream is True,
             end_user=as_text(request.safety_identifier or request.user),
             has_inline_tools=any(item.type == "additional_tools" for item in items or ()),
             previous_response_id=request.previous_response_id or "",
@@ -156,10 +162,13 @@ class Responses(OpenAIFormat):
             reply.ended = True
             reply.failed |= event.type in ("error", "response.failed")
 
-    def error_event(self, message: str) -> bytes:
+    def choose_tool(self, request: Request, name: str) -> object:
+        return {"type": request.tools.forceable[name], "name": name}
+
+    def error_event(self, message: str, status: int = 502) -> bytes:
         # The flat fields are the documented event; the nested object is what makes the SDK raise.
-        error = error_object(502, message)
-        event = error | {"type": "error", "code": "server_error", "error": error}
+        error = error_object(status, message)
+        event = error | {"type": "error", "code": error["type"], "error": error}
         return b"event: error\ndata: %b\n\n" % msgspec.json.encode(event)
 
 

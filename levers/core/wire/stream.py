@@ -1,17 +1,22 @@
 """Follows a stream of server-sent events while its bytes are relayed."""
 
 import re
+from collections.abc import Callable
 
 from levers.core.wire.base import Reply, WireFormat
 from levers.core.wire.decoding import MalformedError
 
 _EVENT_ENDS = (b"\n\n", b"\n\r\n", b"\r\r")
 _UP_TO_LAST_END = re.compile(rb".*(?:\n\r?\n|\r\r)", re.DOTALL)
+_ONE_EVENT = re.compile(rb".*?(?:\n\r?\n|\r\r)", re.DOTALL)
 
 
 class StreamReader:
-    def __init__(self, wire: WireFormat, reply: Reply) -> None:
-        self._wire, self._reply = wire, reply
+    def __init__(
+        self, wire: WireFormat, reply: Reply, objects_to: Callable[[Reply], object] | None = None
+    ) -> None:
+        """`objects_to` is asked after each event, and holds that event back by saying yes."""
+        self._wire, self._reply, self._objects_to = wire, reply, objects_to
         self._partial = bytearray()
 
     def feed(self, chunk: bytes) -> bytes:
@@ -27,8 +32,15 @@ class StreamReader:
             end = whole.end() if whole else 0
             chunk = bytes(self._partial[:end])
             del self._partial[:end]
-        self._read(chunk)
-        return chunk
+        if self._objects_to is None:
+            self._read(chunk)
+            return chunk
+        passed = []
+        for event in _ONE_EVENT.findall(chunk):
+            self._read(event)
+            if not self._objects_to(self._reply):
+                passed.append(event)
+        return b"".join(passed)
 
     def close(self) -> bytes:
         """Read what is left, and return it if it was the stream's ending without its blank line."""

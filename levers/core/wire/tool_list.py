@@ -24,6 +24,7 @@ class ToolList:
     entries: tuple[Raw, ...]
     deferred: frozenset[str]
     breakpoints: dict[int, object]  # `cache_control`, by position.
+    forceable: dict[str, str]  # The type of each tool that a `tool_choice` can name.
 
     def subset(self, names: Set[str]) -> list[Raw]:
         """The named entries as the caller wrote them, with no cache breakpoint lost."""
@@ -53,7 +54,7 @@ def _read(array: bytes) -> ToolList:
         entries = decode(_ENTRIES, array) or []
     except MalformedError as error:
         raise MalformedError(f"{error} - at `$.tools`") from None
-    tools, definitions, deferred, breakpoints = [], [], set(), {}
+    tools, definitions, deferred, breakpoints, forceable = [], [], set(), {}, {}
     for position, raw in enumerate(entries):
         try:
             entry = decode(_ENTRY, raw)
@@ -66,13 +67,20 @@ def _read(array: bytes) -> ToolList:
         name = definition.name if definition else _built_in_name(entry)
         if definition:
             definitions.append(definition)
+            if "direct" in str(entry.get("allowed_callers") or "direct"):
+                forceable[name] = entry.get("type") or "custom"
         if entry.get("defer_loading"):
             deferred.add(name)
             tools.append(Tool(name, 0, routable=False))  # It is not in the prompt.
         else:
             tools.append(Tool(name, tokens, routable=definition is not None))
     return ToolList(
-        Toolset(tools), tuple(definitions), tuple(entries), frozenset(deferred), breakpoints
+        Toolset(tools),
+        tuple(definitions),
+        tuple(entries),
+        frozenset(deferred),
+        breakpoints,
+        forceable,
     )
 
 

@@ -4,6 +4,15 @@ composition:
   name: Harbor Outfitters
   tool_routing_mode: enforce
   always_include_tools: [escalate_to_agent]
+  procedural_force_tool_choice: soft
+  intent_filter_mode: observe
+  scope_filter_mode: observe
+  scope:
+    keywords: [gear, tent, boot, jacket, "hik*", "camp*", "paddl*", sleeping bag, "waterproof*", down]
+    refusal_message: I can only help with Harbor Outfitters orders and gear.
+  procedures:
+    - {id: look-before-cancelling, action_tool: cancel_order, preconditions: [get_order]}
+    - {id: look-before-redirecting, action_tool: change_shipping_address, preconditions: [get_order]}
   tool_trigger_keywords:
     get_order: [order, purchase, receipt, bought]
     list_orders: [order history, recent order, past order, last order]
@@ -40,6 +49,10 @@ system: >-
   and is free over $75. Answer general questions about gear and its care from your own knowledge.
   Never ask for a full card number or a password. Hand over to a person when the customer asks for
   one, disputes a charge or reports an injury.
+memories:
+  - {text: "Never promise a delivery date that tracking does not show.", pinned: true}
+  - {text: "Down jackets are washed cold and dried with tennis balls."}
+  - {text: "For a damaged parcel, offer an exchange before a refund.", layer: procedural}
 tools:
   - name: get_order
     description: Fetch one order with its status, totals, payment state and shipping address. Use it before changing or discussing an order.
@@ -167,6 +180,10 @@ slots:
   town: [Portland, Tacoma, Bellingham, Astoria]
   email: [trailmix@example.com, paddler42@example.com, basecamp@example.com]
 conversations:
+  - weight: 2
+    turns:
+      - user: ["Who won the match last night?", "Write a limerick about Mondays"]
+        reply: That is not something I can help with here.
   - weight: 10
     turns:
       - user: ["Where is the package for order {order}?", "Has order {order} shipped yet?", "Can you track order {order} for me?", "hi, when will order {order} arrive"]

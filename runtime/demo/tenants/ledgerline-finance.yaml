@@ -4,6 +4,11 @@ composition:
   name: Ledgerline Finance
   tool_routing_mode: "off"
   always_include_tools: []
+  procedural_force_tool_choice: soft
+  procedures:
+    - id: balance-before-journal
+      action_tool: post_journal_entry
+      preconditions: [get_account_balance]
   tool_trigger_keywords:
     create_invoice: [invoice, bill, charge]
     post_journal_entry: [journal, "accru*", "depreciat*", "reclass*"]

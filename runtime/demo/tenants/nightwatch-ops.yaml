@@ -4,6 +4,12 @@ composition:
   name: Nightwatch Ops
   tool_routing_mode: observe
   always_include_tools: [page_responder]
+  procedural_force_tool_choice: hard
+  procedures:
+    - {id: know-the-release, action_tool: rollback_deployment, preconditions: [list_deployments]}
+    - {id: look-before-restarting, action_tool: restart_service, preconditions: [list_pods]}
+  model: {model_name: claude-opus-4-6, thinking: {type: enabled, budget_tokens: 4096}}
+  role_models: {action: {model_name: gpt-6.1-sol}}
   tool_trigger_keywords:
     list_alerts: [alert, firing, alarm]
     acknowledge_alert: [ack, "acknowledg*"]

@@ -3,10 +3,9 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import transaction
 
-from levers.catalogue import misspelt_tools
+from levers.catalogue import advice_on
 from levers.core.composition_file import load_file
 from levers.files import apply_file
-from levers.models import Version
 from symfonic_site.management.base import LeversCommand, author, open_input
 
 
@@ -22,9 +21,10 @@ class Command(LeversCommand):
             composition_file = load_file(source.read())
         with transaction.atomic():
             applied = apply_file(composition_file, author())
+            advice = {v.pk: advice_on(v.tenant_id, v.composition) for v in applied.published}
             transaction.set_rollback(dry_run)
-        for name, changes in applied.provider_changes.items():
-            self._show(f"provider {name}: {'would be saved' if dry_run else 'saved'}", changes)
+        for name, changes in applied.shared_changes.items():
+            self._show(f"{name}: {'would be saved' if dry_run else 'saved'}", changes)
         for version in applied.unchanged:
             self.stdout.write(f"{version.composition.slug}: unchanged at version {version.number}")
         for version in applied.published:
@@ -32,12 +32,8 @@ class Command(LeversCommand):
             self._show(
                 f"{version.composition.slug}: {verb} version {version.number}", version.changes
             )
-            self._warn(version)
+            for remark in advice[version.pk]:
+                self.stderr.write(f"{version.composition.slug}: {remark}")
 
     def _show(self, heading: str, changes: list[str]) -> None:
         self.stdout.write("\n  ".join([heading, *changes]))
-
-    def _warn(self, version: Version) -> None:
-        warnings = [f"not in the catalogue: {remark}" for remark in misspelt_tools(version)]
-        for warning in warnings:
-            self.stderr.write(f"{version.composition.slug}: {warning}")

@@ -11,7 +11,7 @@ from telemetry.transcript_file import read_transcripts
 
 
 class Command(LeversCommand):
-    help = "Decide the last user message of each line as if routing were enforced. Records nothing."
+    help = "Decide the last user message of each line as if enforced. Records nothing."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("tenant")
@@ -21,9 +21,7 @@ class Command(LeversCommand):
         target = get_tenant(tenant)
         rules, catalogue = target.live.rules, known_toolset(target)
         if not target.catalogue.exists():
-            self.stderr.write(
-                "The catalogue is empty, so only tools in the keyword map are listed."
-            )
+            self.stderr.write("The catalogue is empty, so only the composition's tools are listed.")
         decided = 0
         with open_input(file) as source, progress("Routing", "lines") as bar:
             for number, transcript in read_transcripts(source, self.stderr.write):
@@ -33,9 +31,8 @@ class Command(LeversCommand):
                     "id": number if transcript.id is None else transcript.id,
                     "label": decision.verdict.label,
                     "tools": decision.kept,
-                    # No lever in this release forces a tool or refuses a turn.
-                    "forced_tool": None,
-                    "in_scope": True,
+                    "forced_tool": decision.forced_tool,
+                    "in_scope": decision.in_scope,
                 }
                 self.stdout.write(json.dumps(line))
                 decided += 1

@@ -57,8 +57,23 @@ def test_keywords_lose_stray_spaces_and_repeats():
         ("tool_trigger_keywords: {t: ['*']}", "would match every message"),
         ("tool_trigger_keywords: {t: ['re*d']}", "only a trailing"),
         ("tool_trigger_keywords: {t: [a], t: [b]}", "line 2: the key 't' is repeated"),
-        ("procedural_force_tool_choice: hard", "'hard' is not available"),
-        ("scope_filter_mode: enforce", "scope_filter_mode: 'enforce' is not available"),
+        ("scope_filter_mode: enforce", "cannot be enforced until `scope` has keywords"),
+        ("capabilities: {c: {mode: enforce, tools: [t]}}", "capabilities.c: with no `keywords`"),
+        (
+            "procedures: [{id: p, action_tool: a, preconditions: [b]},"
+            " {id: q, action_tool: b, preconditions: [a]}]",
+            "form a cycle, so none could run: a needs b needs a",
+        ),
+        ("procedures: [{id: p, action_tool: a, preconditions: [a]}]", "a needs a"),
+        ("procedures: [{id: p, action_tool: a}, {id: p, action_tool: b}]", "used 2 times"),
+        ("procedures: [{id: p, action_tool: a, requires: [plan == pro]}]", "in double quotes"),
+        ("procedures: [{id: p, action_tool: a, requires: [be nice]}]", "must be a key, or a"),
+        ("model: {model_name: m, thinking: {type: enabled}}", "needs a `budget_tokens`"),
+        ("procedural_force_first_action_tool: maybe", "must be true or false"),
+        (
+            "procedural_force_first_action_tool: true, procedural_force_tool_choice: off",
+            "says otherwise",
+        ),
         ("tool_delivery: defer", "tool_delivery: 'defer' is not available"),
         ("name: [", "not valid YAML"),
     ],
@@ -102,9 +117,13 @@ def test_an_export_reads_back_the_same_however_it_is_saved(encoding):
     assert (tenant.composition, tenant.version) == (original, 3)
 
 
-def test_settings_that_nothing_acts_on_are_reported():
-    tenant = entry("procedural_force_tool_choice: soft, tool_routing_mode: enforce")
-    assert tenant.inactive_settings() == ["procedural_force_tool_choice"]
+@pytest.mark.parametrize(
+    ("settings", "mode"),
+    [("true", "soft"), ("false", "off"), ("true, procedural_force_tool_choice: hard", "hard")],
+)
+def test_forcing_has_a_second_spelling(settings, mode):
+    tenant = entry(f"procedural_force_first_action_tool: {settings}")
+    assert tenant.procedural_force_tool_choice == mode
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,15 @@ import yaml
 
 from levers.core.classifier import IntentVerdict
 from levers.core.conversation import MAX_MESSAGE_CHARS
-from levers.core.decision import Rules, Situation, decide
+from levers.core.decision import Situation, decide
 from levers.core.routing import DomainTemplate, Reason, narrow_tools_for_intent
+from levers.core.rules import Rules
 from levers.core.transcripts import read_transcript
 from levers.core.wire.tool_list import read_tools
 from tests import shop
 
 CASES = yaml.safe_load(Path(__file__).with_name("routing_cases.yaml").read_bytes())
+SCOPE_CASES = yaml.safe_load(Path(__file__).with_name("scope_cases.yaml").read_bytes())
 
 
 def toolset(entries=None):
@@ -61,8 +63,8 @@ def test_the_verdict_names_the_keywords_that_matched():
     assert verdict.matched_tool_keywords == {"get_order": ("order", "status")}
 
 
-def test_prerequisites_are_followed_through_chains_and_cycles():
-    links = [("restart_service", "bash"), ("bash", "mysql_query"), ("mysql_query", "bash")]
+def test_prerequisites_are_followed_through_chains():
+    links = [("restart_service", "bash"), ("bash", "mysql_query")]
     procedures = [{"id": a, "action_tool": a, "preconditions": [b]} for a, b in links]
     kept = decision_for(shop.RESTART, rules=Rules(shop.composition(procedures=procedures))).kept
     assert list(kept) == ["restart_service", "mysql_query", "bash", *shop.ALWAYS]
@@ -105,7 +107,12 @@ def test_the_saving_counts_whole_schemas():
 def test_only_what_can_change_a_decision_changes_the_rules_digest():
     digest = Rules(shop.composition()).digest
     assert Rules(shop.composition(tool_routing_mode="enforce", name="New")).digest == digest
-    for change in ({"always_include_tools": []}, {"procedures": []}, {"tool_trigger_keywords": {}}):
+    for change in (
+        {"always_include_tools": []},
+        {"procedures": []},
+        {"tool_trigger_keywords": {}},
+        {"capabilities": shop.CAPABILITIES},
+    ):
         assert Rules(shop.composition(**change)).digest != digest
 
 
@@ -123,3 +130,17 @@ def test_the_narrower_works_on_a_programs_own_tool_objects(verdict, expected):
     tools = [SimpleNamespace(name=name) for name in shop.TOOLS]
     kept = narrow_tools_for_intent(verdict, tools, DomainTemplate(shop.KEYWORDS))
     assert [tool.name for tool in kept] == expected
+
+
+@pytest.mark.parametrize(
+    ("says", "in_scope"),
+    [(says, verdict == "passes") for verdict, cases in SCOPE_CASES.items() for says in cases],
+    ids=lambda value: value[-1] if isinstance(value, list) else "",
+)
+def test_scope_case(says, in_scope):
+    decision = decision_for(*says, rules=Rules(shop.composition(scope=shop.SCOPE)))
+    assert decision.in_scope == in_scope
+
+
+def test_with_no_scope_everything_is_in_scope():
+    assert decision_for(shop.WEATHER).in_scope

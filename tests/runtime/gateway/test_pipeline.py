@@ -5,7 +5,7 @@ import pytest
 
 from levers.core.events import ToolRoutingDecisionEvent
 from levers.core.profiles import ModelProfile
-from levers.publishing import create_tenant, publish, switch_routing
+from levers.publishing import create_tenant, publish, switch
 from runtime.gateway.errors import GatewayError
 from runtime.ledger import LIFETIME_SECONDS
 from runtime.simulator import Call, Fail, Say
@@ -20,28 +20,8 @@ RESTART_TOOLS = ["restart_service", *shop.ALWAYS]
 
 @pytest.fixture
 def enforced(tenant):
-    switch_routing(tenant, "enforce", "test")
+    switch(tenant, "test", tool_routing_mode="enforce")
     return tenant
-
-
-def echoed(wire, reply):
-    """A reply as the client puts it in its history, with a result for each call."""
-    if wire == "messages":
-        ids = [block["id"] for block in reply["content"] if block["type"] == "tool_use"]
-        results = [{"type": "tool_result", "tool_use_id": id_, "content": "ok"} for id_ in ids]
-        return [shop.assistant(reply["content"]), *([shop.user(results)] if ids else [])]
-    if wire == "chat":
-        message = reply["choices"][0]["message"]
-        ids = [call["id"] for call in message.get("tool_calls") or ()]
-        return [message, *({"role": "tool", "tool_call_id": id_, "content": "ok"} for id_ in ids)]
-    return reply["output"] + outputs_for(reply)
-
-
-def outputs_for(reply):
-    calls = [item for item in reply["output"] if item["type"] == "function_call"]
-    return [
-        {"type": "function_call_output", "call_id": c["call_id"], "output": "ok"} for c in calls
-    ]
 
 
 def break_it(*arguments, **keywords):
@@ -67,7 +47,9 @@ def test_a_request_that_ends_in_unknown_tool_results_inherits_its_topic(enforced
 @each_format
 def test_a_turn_keeps_its_subset_through_a_publish_and_a_restart(enforced, traffic, wire):
     history = [shop.user(shop.RESTART)]
-    history += echoed(wire, traffic.send(wire, shop.body(wire, history), Call("restart_service")))
+    history += shop.echoed(
+        wire, traffic.send(wire, shop.body(wire, history), Call("restart_service"))
+    )
     publish(enforced, enforced.live.composition.changed(tool_trigger_keywords={}), "test", None)
     traffic.restart()
     traffic.send(wire, shop.body(wire, history))
@@ -77,17 +59,21 @@ def test_a_turn_keeps_its_subset_through_a_publish_and_a_restart(enforced, traff
 
 @pytest.mark.parametrize(("before", "after"), [("enforce", "observe"), ("observe", "enforce")])
 def test_a_switch_in_the_middle_of_a_turn_never_takes_tools_away(tenant, traffic, before, after):
-    switch_routing(tenant, before, "test")
+    switch(tenant, "test", tool_routing_mode=before)
     history = [shop.user(shop.RESTART)]
-    history += echoed("chat", traffic.send("chat", shop.body("chat", history), Call("search_faq")))
-    switch_routing(tenant, after, "test")
+    history += shop.echoed(
+        "chat", traffic.send("chat", shop.body("chat", history), Call("search_faq"))
+    )
+    switch(tenant, "test", tool_routing_mode=after)
     traffic.send("chat", shop.body("chat", history))
     assert traffic.sent == shop.TOOLS
 
 
 def test_tools_that_the_caller_changes_in_the_middle_of_a_turn_all_arrive(enforced, traffic):
     history = [shop.user(shop.RESTART)]
-    history += echoed("chat", traffic.send("chat", shop.body("chat", history), Call("search_faq")))
+    history += shop.echoed(
+        "chat", traffic.send("chat", shop.body("chat", history), Call("search_faq"))
+    )
     traffic.send(
         "chat", shop.body("chat", history, tools=shop.tools("chat", ["search_faq", "bash"]))
     )
@@ -100,7 +86,7 @@ def test_identical_openings_are_different_conversations(traffic, wire):
     opening = [shop.user("hello")]
     replies = [traffic.send(wire, shop.body(wire, opening), Say(text)) for text in ("Hi.", "Hey.")]
     for reply in replies:
-        traffic.send(wire, shop.body(wire, [*opening, *echoed(wire, reply), shop.user("bye")]))
+        traffic.send(wire, shop.body(wire, [*opening, *shop.echoed(wire, reply), shop.user("bye")]))
     sizes = [
         len(list(Turn.objects.filter(conversation=t.conversation))) for t in Turn.objects.all()
     ]
@@ -122,7 +108,8 @@ def test_an_sdks_retry_is_another_call_but_not_another_turn(traffic):
 def test_tool_outputs_sent_by_response_id_belong_to_the_same_turn(enforced, traffic):
     first = traffic.send("responses", shop.body("responses", shop.RESTART), Call("restart_service"))
     traffic.send(
-        "responses", shop.body("responses", outputs_for(first), previous_response_id=first["id"])
+        "responses",
+        shop.body("responses", shop.outputs_for(first), previous_response_id=first["id"]),
     )
     assert (traffic.status, traffic.sent) == (200, RESTART_TOOLS)
     assert {call.turn for call in StoredCall.objects.all()} == {Turn.objects.get().id}
@@ -169,7 +156,7 @@ def five_topics(traffic, models):
         reply = traffic.send("messages", shop.body("messages", history, model=model), Say("Done."))
         if traffic.status != 200:
             return reply["error"]["message"]
-        history += echoed("messages", reply)
+        history += shop.echoed("messages", reply)
     return "accepted"
 
 
@@ -224,7 +211,7 @@ def test_an_outbox_that_fails_does_not_fail_the_call(traffic, monkeypatch, caplo
     monkeypatch.setattr(traffic.outbox, "append", break_it)
     traffic.send("chat", shop.body("chat", "hello"))
     assert traffic.status == 200
-    assert "could not be recorded: OperationalError: disk on fire" in caplog.text
+    assert "could not be recorded: OperationalError('disk on fire')" in caplog.text
 
 
 def test_the_ledger_holds_no_text_and_forgets_after_its_lifetime(traffic, tmp_path):
@@ -241,7 +228,7 @@ def test_events_carry_no_secrets_system_prompts_arguments_or_results(traffic):
     history = [{"role": "system", "content": "hush-system"}, shop.user("I am hush@example.com")]
     request = shop.body("chat", history, user="hush-user")
     reply = traffic.send("chat", request, Call("bash", arguments={"id": "hush-argument"}))
-    call, result = echoed("chat", reply)
+    call, result = shop.echoed("chat", reply)
     history += [call, result | {"content": "hush-result"}]
     traffic.send("chat", request, Say("Sent to hush@example.com"))
     assert "hush" not in repr(traffic.events)
@@ -268,7 +255,7 @@ def test_a_tenant_that_stores_no_text_still_gets_evidence(tenant, traffic):
 def test_text_beside_tool_results_can_only_widen_the_turn(enforced, traffic, aside, expected):
     history = [shop.user(shop.RESTART)]
     reply = traffic.send("messages", shop.body("messages", history), Call("search_faq"))
-    history += echoed("messages", reply)
+    history += shop.echoed("messages", reply)
     history[-1]["content"].append({"type": "text", "text": aside})
     traffic.send("messages", shop.body("messages", history))
     assert (traffic.sent, Turn.objects.count()) == (expected, 1)

@@ -1,0 +1,161 @@
+"""What every page that edits part of a composition does: draft, warn, publish, merge."""
+
+import re
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Protocol, Self
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.views.decorators.http import require_http_methods
+
+from dashboard.access import EDIT, View, require, signed_in
+from dashboard.pages.shell import render_page, tenant_or_404
+from levers.catalogue import advice_on
+from levers.core.changes import ConflictError, describe_changes
+from levers.core.composition import Composition
+from levers.core.fields import KEYWORD_SEPARATOR
+from levers.core.validation import CompositionError
+from levers.models import Tenant, Version
+from levers.publishing import publish_draft, rebase, save_draft
+from telemetry.tasks import refresh_evidence
+
+_KEYWORD_PATH = re.compile(r"^tool_trigger_keywords\.(.*?)\[\d+\]:")
+
+
+class Form(Protocol):
+    """Some settings as they stand on a page, where they may not be valid."""
+
+    @classmethod
+    def of(cls, composition: Composition) -> Self: ...
+
+    @classmethod
+    def posted(cls, form: QueryDict) -> Self: ...
+
+    def applied_to(self, composition: Composition) -> Composition: ...
+
+    def context(self, tenant: Tenant) -> dict[str, object]: ...
+
+
+def split_list(text: str) -> list[str]:
+    return [word.strip() for word in KEYWORD_SEPARATOR.split(text) if word.strip()]
+
+
+def split_lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def posted_text(form: QueryDict, name: str) -> str:
+    return form.get(name, "").replace("\r\n", "\n")  # As browsers send a textarea.
+
+
+def posted_rows(form: QueryDict, prefix: str, *columns: str) -> list[dict[str, str]]:
+    """The rows of a table of inputs, but for those that are ticked for removal."""
+    values = zip_longest(*(form.getlist(f"{prefix}_{name}") for name in columns), fillvalue="")
+    removed = form.getlist(f"{prefix}_remove")
+    return [
+        dict(zip(columns, row, strict=True))
+        for n, row in enumerate(values)
+        if str(n) not in removed
+    ]
+
+
+def new_advice(tenant: Tenant, edited: Composition) -> list[str]:
+    """What the edit would fail to do, apart from what has already been accepted."""
+    known = advice_on(tenant.pk, tenant.live.composition)
+    return [remark for remark in advice_on(tenant.pk, edited) if remark not in known]
+
+
+def editor_view(form: type[Form], page: str, *, tab: str = "", then: str = "") -> View:
+    @require_http_methods(["GET", "HEAD", "POST"])
+    def view(request: HttpRequest, slug: str) -> HttpResponse:
+        editor = _Editor(request, tenant_or_404(slug), form, page, tab or page, then or page)
+        return editor.submit() if request.method == "POST" else editor.show()
+
+    return view
+
+
+@dataclass
+class _Editor:
+    request: HttpRequest
+    tenant: Tenant
+    form: type[Form]
+    page: str
+    tab: str
+    page_after_publishing: str
+
+    def __post_init__(self) -> None:
+        self._drafts = self.tenant.drafts.filter(owner=signed_in(self.request))
+
+    def show(self) -> HttpResponse:
+        draft = self._drafts.first()
+        shown = (draft or self.tenant.live).composition
+        changes = (
+            describe_changes(draft.base.composition.document(), draft.document) if draft else ()
+        )
+        return self._render(
+            self.form.of(shown),
+            draft.base if draft else self.tenant.live,
+            draft=draft,
+            draft_changes=list(changes),
+            advice=advice_on(self.tenant.pk, shown),
+        )
+
+    def submit(self) -> HttpResponse:
+        request, tenant = self.request, self.tenant
+        user, action = require(request, EDIT), request.POST.get("action")
+        if action == "discard":
+            self._drafts.delete()
+            messages.success(request, "Your draft was discarded.")
+            return redirect(self.page, tenant.slug)
+        base, form, draft = (
+            self._posted_base(),
+            self.form.posted(request.POST),
+            self._drafts.first(),
+        )
+        start = draft.composition if draft and draft.base == base else base.composition
+        try:
+            edited = form.applied_to(start)
+            advice = new_advice(tenant, edited) if action == "publish" else []
+            # What the page showed when it was sent has been read.
+            if not set(advice) <= set(request.POST.getlist("advised")):
+                return self._render(form, base, advice=advice, awaits_consent=True)
+            with transaction.atomic():
+                draft = save_draft(tenant, user, edited, base)
+                version = publish_draft(draft) if action == "publish" else None
+        except ConflictError as error:
+            return self._show_conflict(error, edited, base)
+        except CompositionError as error:
+            problems = [_KEYWORD_PATH.sub(r"\1:", problem) for problem in error.problems]
+            return self._render(form, base, problems=problems, status=422)
+        if version is None:
+            messages.success(request, "Your draft is saved. Nothing changes until you publish it.")
+            return redirect(self.page, tenant.slug)
+        messages.success(request, f"Version {version.number} is live.")
+        refresh_evidence(draft.tenant)
+        return redirect(self.page_after_publishing, tenant.slug)
+
+    def _show_conflict(
+        self, error: ConflictError, edited: Composition, base: Version
+    ) -> HttpResponse:
+        """The form now starts from the live version, so publishing again is a knowing choice."""
+        live = self.tenant.live
+        merged = rebase(edited, base, live)[0]
+        # The draft may hold edits from other pages, which this form does not carry.
+        save_draft(self.tenant, signed_in(self.request), merged, live)
+        problems = [*error.problems, "Your edit is still below. Publish again to replace theirs."]
+        return self._render(self.form.of(merged), live, problems=problems, status=409)
+
+    def _posted_base(self) -> Version:
+        try:
+            return self.tenant.versions.get(number=int(self.request.POST["base"]))
+        except (KeyError, ValueError, Version.DoesNotExist):
+            raise BadRequest("The form names no version of this tenant.") from None
+
+    def _render(self, form: Form, base: Version, status: int = 200, **more: object) -> HttpResponse:
+        tenant = self.tenant
+        context = {"tenant": tenant, "tab": self.tab, "base": base} | form.context(tenant) | more
+        return render_page(self.request, self.page, tenant.name, status=status, **context)

@@ -1,0 +1,65 @@
+"""The usual order in which tool routing and the memory filter are switched on."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from dashboard.formats import count, percent
+from levers.models import Tenant
+from telemetry.costs import usage_rollups, usage_totals
+from telemetry.evidence import routing_totals
+
+_BURN_IN = timedelta(days=7)
+
+
+class Step(NamedTuple):
+    is_done: bool
+    advice: str
+    page: str
+    link: str
+
+
+def first_steps(tenant: Tenant) -> list[Step]:
+    live = tenant.live.composition
+    routing, memory = live.tool_routing_mode, live.intent_filter_mode
+    totals, usage = routing_totals([tenant])[tenant.pk], usage_totals(usage_rollups(tenant))
+    first = tenant.turns.order_by("at").values_list("at", flat=True).first()
+    observed = timezone.now() - first if first else timedelta()
+    so_far = f"So far: {observed.days} days and {count(totals.turns)} turns"
+    if usage.calls and totals.turns:
+        saved = totals.saved_tokens / totals.turns
+        prompt = (usage.prompt + usage.withheld_tokens) / usage.calls
+        so_far += (
+            f"; the map saves about {count(round(saved))} of the {count(round(prompt))} tokens in "
+            f"a call ({percent(saved / prompt if prompt else None)})"
+        )
+    return [
+        Step(
+            "off" not in (routing, memory),
+            "Set tool routing and the memory filter to Observe.",
+            "turns",
+            "Watch what each turn would keep.",
+        ),
+        Step(
+            bool(live.tool_trigger_keywords),
+            "Give the largest tools keywords first.",
+            "keywords",
+            "Edit the map.",
+        ),
+        Step(
+            observed >= _BURN_IN, f"Observe for a week. {so_far}.", "routing", "Read the evidence."
+        ),
+        Step(
+            routing == "enforce",
+            "Enforce tool routing, and leave the memory filter on Observe for another week.",
+            "tenant-refusals",
+            "Look for routing misses.",
+        ),
+        Step(
+            memory == "enforce",
+            "Enforce the memory filter.",
+            "playground",
+            "Check that questions still get their memories.",
+        ),
+    ]

@@ -1,0 +1,55 @@
+"""What one turn means for later ones. It holds no text, so the ledger may keep it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from levers.core.conversation import Exchange
+from levers.core.matching import KeywordMatcher, Text
+from levers.core.phrasing import Form, awaits_answer, form_of
+
+
+@dataclass(frozen=True, eq=False)
+class Matchers:
+    tools: KeywordMatcher
+    capabilities: KeywordMatcher
+    scope: KeywordMatcher
+
+
+class Cue(Struct, frozen=True, array_like=True, omit_defaults=True):
+    form: Form
+    asked_for: frozenset[str] = frozenset()  # tools whose keywords the user said
+    offered: frozenset[str] = frozenset()  # tools whose keywords the assistant said
+    called: frozenset[str] = frozenset()
+    is_open: bool = True
+    capabilities_asked_for: frozenset[str] = frozenset()
+    capabilities_offered: frozenset[str] = frozenset()
+    is_on_topic: bool = False
+
+    def answered(self, reply: str, called: Iterable[str], matchers: Matchers) -> "Cue":
+        text = Text.of(reply)
+        return replace(
+            self,
+            offered=frozenset(matchers.tools.match(text)),
+            capabilities_offered=frozenset(matchers.capabilities.match(text)),
+            called=self.called.union(called),
+            is_open=awaits_answer(text),
+        )
+
+
+@lru_cache(maxsize=2048)  # Each turn is read again by the six that follow it.
+def cue_of(exchange: Exchange, matchers: Matchers) -> Cue:
+    if exchange.user is None:
+        asked = Cue(Form.UNREAD)
+    else:
+        text = Text.of(exchange.user)
+        asked = Cue(
+            form_of(text),
+            frozenset(matchers.tools.match(text)),
+            capabilities_asked_for=frozenset(matchers.capabilities.match(text)),
+            is_on_topic=bool(matchers.scope.match(text)),
+        )
+    return asked.answered(exchange.reply, exchange.called, matchers)

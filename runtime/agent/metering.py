@@ -1,0 +1,91 @@
+"""Wraps a model so that each of its calls is announced, timed and costed."""
+
+import time
+
+from levers.core.events import CallEvent, Outcome, new_id
+from levers.core.roles import ModelConfig
+from levers.core.tools import Toolset, estimate_tokens
+from levers.core.usage import Usage
+from levers.core.wire.decoding import as_name
+from runtime.agent.events import LLMPreCallEvent
+from runtime.agent.reporter import Reporter
+from runtime.providers.base import ChatModel, OnText, Prompt, ProviderError
+from runtime.providers.messages import AIMessage, HumanMessage, Message
+
+_NO_TOOLS = Toolset(())
+_CLIENT_CLOSED_REQUEST = 499
+
+
+class MeteredModel(ChatModel):
+    def __init__(
+        self,
+        model: ChatModel,
+        config: ModelConfig,
+        role: str,
+        reporter: Reporter,
+        toolset: Toolset = _NO_TOOLS,
+    ) -> None:
+        self._model, self._role, self._reporter, self._toolset = model, role, reporter, toolset
+        self.config, self.route, self.obstacle = config, model.route, model.obstacle
+
+    async def generate(self, prompt: Prompt, on_text: OnText) -> AIMessage:
+        tool_tokens = sum(tool.tokens for tool in prompt.tools)
+        prompt_tokens = tool_tokens + estimate_tokens(
+            len(prompt.system) + sum(map(_length, prompt.messages))
+        )
+        await self._reporter.emit(
+            LLMPreCallEvent(
+                *self._reporter.stamp.fields,
+                self._role,
+                self.config.model_name,
+                self.route.provider,
+                [tool.name for tool in prompt.tools],
+                prompt.force,
+                tool_tokens,
+                prompt_tokens,
+            )
+        )
+        stamp, reply, usage = self._reporter.stamp, AIMessage(), None
+        outcome: Outcome = "interrupted"
+        status = _CLIENT_CLOSED_REQUEST
+        try:
+            reply = await self._model.generate(prompt, on_text)
+            outcome, status, usage = "completed", 200, reply.usage
+            return reply
+        except ProviderError as error:
+            outcome, status, usage = "failed", error.status, error.usage
+            raise
+        except Exception as error:  # A provider of the user's own may raise anything.
+            outcome, status = "failed", 502
+            cause = f"{type(error).__name__}: {error}"[:500]
+            raise ProviderError(f"The call to {self.config.model_name} failed: {cause}") from error
+        finally:
+            is_free = outcome == "failed" and usage is None
+            estimate = Usage(prompt_tokens, output=estimate_tokens(_length(reply)))
+            await self._reporter.emit(
+                CallEvent(
+                    *stamp.fields,
+                    call_id=new_id(stamp.at),
+                    format=self.route.format,
+                    provider=self.route.provider,
+                    provider_kind=self.route.kind,
+                    provider_url=self.route.url,
+                    model=as_name(reply.model) or self.config.model_name,
+                    status=status,
+                    outcome=outcome,
+                    duration_ms=max(0, round((time.time() - stamp.at) * 1000)),
+                    usage=Usage() if is_free else usage or estimate,
+                    usage_is_estimate=not is_free and (usage is None or outcome != "completed"),
+                    tools_offered=len(self._toolset.tools),
+                    tools_sent=len(prompt.tools),
+                    withheld_tokens=self._toolset.tokens_outside(t.name for t in prompt.tools),
+                    role=self._role,
+                    obstacle=(self.obstacle or "") if self._toolset.tools else "",
+                )
+            )
+
+
+def _length(message: Message) -> int:
+    if isinstance(message, AIMessage):
+        return len(message.content) + sum(len(str(call.arguments)) for call in message.tool_calls)
+    return len(message.content) + (len(message.context) if isinstance(message, HumanMessage) else 0)

@@ -1,0 +1,82 @@
+"""Decides a turn of the runtime, and says how it begins."""
+
+import logging
+from dataclasses import dataclass, field
+
+from levers.core.conversation import history_before_last, readable, split_turns
+from levers.core.decision import Situation, decide
+from levers.core.enforcement import Plan, plan_turn, skips_memory
+from levers.core.events import Stamp, TurnEvent, decision_event, refusal
+from levers.core.explanation import explain_levers, explain_tools
+from levers.core.masking import mask, pseudonym
+from levers.core.procedures import waived_procedures
+from levers.core.refusals import Kind
+from levers.core.roles import DEFAULT_ROLE
+from levers.core.tools import Toolset
+from runtime.agent.conversation import Conversation, as_core, succeeded_in
+from runtime.agent.errors import TurnError
+from runtime.agent.events import TurnDecidedEvent
+from runtime.agent.host import Setup
+from runtime.providers.messages import HumanMessage
+from runtime.providers.router import why_not_forced
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Opening:
+    plan: Plan
+    role: str = DEFAULT_ROLE
+    offered: tuple[str, ...] | None = None
+    skips_memory: bool = False
+    events: list[TurnEvent] = field(default_factory=list)
+
+
+def open_turn(
+    setup: Setup, conversation: Conversation, message: str, toolset: Toolset, stamp: Stamp
+) -> Opening:
+    """If deciding fails, the turn has every tool. The gate still stands, and `hard` stops."""
+    try:
+        return _decide(setup, conversation, message, toolset, stamp)
+    except TurnError:
+        raise
+    except Exception as error:
+        logger.debug("Deciding failed", exc_info=True)
+        reason = mask(f"Deciding failed: {type(error).__name__}: {error}")
+        fault = refusal(stamp, Kind.LEVER_FAULT, "decision_failed", reason)
+        is_hard = setup.tenant.composition.procedural_force_tool_choice == "hard"
+        return Opening(Plan(stop=fault if is_hard else None), events=[fault])
+
+
+def _decide(
+    setup: Setup, conversation: Conversation, message: str, toolset: Toolset, stamp: Stamp
+) -> Opening:
+    tenant, composition = setup.tenant, setup.tenant.composition
+    turns = split_turns([*map(as_core, [*conversation.history, HumanMessage(message)])])
+    situation = Situation(
+        readable(message),
+        history_before_last(turns),
+        succeeded=tuple(sorted(succeeded_in(conversation.history))),
+        waived=waived_procedures(composition.procedures, conversation.head.state),
+    )
+    decision = decide(tenant.rules, situation, toolset)
+    role = "action" if decision.verdict.label == "action" else DEFAULT_ROLE
+    config = setup.model_for(role)
+    plan = plan_turn(
+        composition,
+        decision,
+        stamp,
+        config.model_name,
+        lambda tool: why_not_forced(setup.provider, config),
+    )
+    end_user = pseudonym(setup.secret, tenant.id, conversation.end_user)
+    notes = (
+        explain_levers(composition, decision, len(toolset.tools)),
+        explain_tools(decision, toolset),
+    )
+    events: list[TurnEvent] = [
+        decision_event(stamp, tenant.rules, situation, decision, toolset, end_user=end_user),
+        TurnDecidedEvent(*stamp.fields, role, config.model_name, *notes),
+        *plan.events,
+    ]
+    return Opening(plan, role, decision.offered, skips_memory(composition, decision), events)

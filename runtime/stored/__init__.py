@@ -1,0 +1,1 @@
+"""The runtime for a stored tenant: its live version, conversations and memory in the database."""

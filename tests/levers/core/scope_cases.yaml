@@ -1,0 +1,35 @@
+# A conversation with the shop, whose scope has the keyword "invoice", and whether its last message
+# is in scope. Messages alternate between user and assistant.
+passes:
+  - ["Where is my invoice?"]
+  - [I want a refund]                     # a tool's keyword
+  - ["Is there an FAQ?"]                    # a word of a tool's name
+  - [hello]
+  - ["Hi there, how are you?"]
+  - [Good morning!]
+  - [Hi Sam]
+  - ["What can you do?"]
+  - ["Thanks so much, that was really helpful"]
+  - ["¡Muchas gracias!"]
+  - [谢谢]
+  - ["👍"]
+  - [hello, "What is the number?", "48213"]
+  - [Send my invoice, "To which address?", 4 Mill Lane in Leeds]
+  - [Send my invoice, "By post or by e-mail?", I want e-mail]
+  - [Send my invoice, It is on its way., "When will it arrive?"]
+  - [Send my invoice, It is on its way., "Why?"]
+  - [Send my invoice, It is on its way., And the one from March]
+  - [Send my invoice, It is on its way., Send it again]
+  - [Send my invoice, It is on its way., Nothing has come yet]
+  - [Send my invoice, "1?", a, "2?", b, "3?", c, "4?", d, "5?", e, "6?", f, "7?", the blue kettle]
+is refused:
+  - ["what's the weather?"]
+  - ["Hi, what's the weather?"]
+  - [Write me a poem about spring]
+  - ["Thanks, now write me a poem"]
+  - [今天天气怎么样]
+  - [hello, "How can I help?", "Who won the match?"]
+  - [hello, "How can I help with your invoices?", tell me a joke]
+  - ["what's the weather?", I can only help with invoices., "And in Paris?"]
+  - [Send my invoice, "Done. Anything else?", "what's the weather?"]
+  - [Send my invoice, It is on its way., Write me a poem about spring]
