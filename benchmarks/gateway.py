@@ -1,6 +1,6 @@
 """Times the gateway against a direct call to the same mock provider, on loopback.
 
-One worker, routing enforced, every call recorded, and the writer running beside it.
+One worker, routing enforced, forcing on, every call recorded, and the writer running beside it.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ from benchmarks import mock_provider
 from benchmarks.installation import Installation, Server
 from benchmarks.mock_provider import PATHS
 from benchmarks.tables import percentile, print_table
-from benchmarks.workload import SIZES, keyword_map, requests
+from benchmarks.workload import FORCING, SIZES, keyword_map, requests
 
 CALLS, SLICE, WARM_UP, CONCURRENCY, STREAMS = 2000, 100, 200, 32, 96
 
@@ -108,7 +108,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, _provider() as url:
         product = Installation(Path(scratch), {"MOCK_KEY": "none"})
         kinds = ("anthropic", "openai")
-        tenant = {"slug": "bench", "tool_routing_mode": "enforce"}
+        tenant = {"slug": "bench", "tool_routing_mode": "enforce"} | FORCING
         product.apply(
             providers=[
                 {"name": k, "kind": k, "base_url": url, "api_key_env": "MOCK_KEY"} for k in kinds

@@ -1,0 +1,39 @@
+"""The examples in the docs do what they say."""
+
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from levers.core.composition import Composition
+from levers.core.composition_file import load_file
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+def examples(page, language):
+    found = re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.S | re.M)
+    assert found
+    return found
+
+
+def test_the_runtime_example_prints_what_its_comments_show(capsys):
+    [program] = examples("runtime.md", "python")
+    exec(program, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"^# (.*)", program, re.M)
+
+
+@pytest.mark.parametrize("settings", examples("levers.md", "yaml"))
+def test_a_levers_example_is_a_valid_composition(settings):
+    assert Composition.parse({"slug": "a"} | yaml.safe_load(settings)) != Composition(slug="a")
+
+
+def test_the_example_file_loads():
+    [file] = examples("compositions.md", "yaml")
+    assert load_file(file).tenants[0].slug == "acme"
+
+
+def test_every_setting_is_documented():
+    page = (DOCS / "compositions.md").read_text()
+    assert [name for name in Composition.model_fields if f"`{name}`" not in page] == []
