@@ -41,9 +41,13 @@ def publish(tenant: Tenant, edited: Composition, author: str, base: Version | No
 
 def rebase(edited: Composition, base: Version, live: Version) -> tuple[Composition, list[str]]:
     """An edit of `base` as an edit of `live`, and the settings that both have changed."""
-    merged, clashes = merge(
-        base.composition.document(), edited.document(), live.composition.document()
-    )
+    return combine(base.composition, edited, live.composition)
+
+
+def combine(
+    base: Composition, mine: Composition, theirs: Composition
+) -> tuple[Composition, list[str]]:
+    merged, clashes = merge(base.document(), mine.document(), theirs.document())
     return Composition.parse(merged), clashes
 
 

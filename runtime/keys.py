@@ -27,6 +27,6 @@ def find_key(provider: ProviderConfig, needed_by: str, given: str = "") -> str:
     remedy = (
         f"set the environment variable {variable} where {needed_by} runs"
         if variable
-        else "set its `api_key_env` to the environment variable that holds one"
+        else "set its `api_key_env` to a variable that holds one (in Python, `api_key`)"
     )
     raise NoKeyError(f"Provider {provider.name!r} has no API key: {remedy}.")

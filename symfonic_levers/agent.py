@@ -1,8 +1,10 @@
 """Puts an agent together, from a configuration in code or from a stored tenant."""
 
 from collections.abc import Callable, Iterable
+from difflib import get_close_matches
 
 from levers.core.mcp_servers import McpServerConfig
+from levers.core.validation import unknown
 from runtime.agent.agent import Agent
 from runtime.agent.callbacks import CallbackManager
 from runtime.agent.config import FrameworkConfig
@@ -38,8 +40,19 @@ class SymfonicAgent(Agent):
             self._model_provider, self._config = model_provider, config or FrameworkConfig()
             host = LocalHost(model_provider, self._config)
         super().__init__(host, tools, mcp_servers, callbacks)
+        if config is not None:
+            _refuse_misspelt_tools(config, [tool.name for tool in self._tools])
         # Published recipes for these levers reach for `_deps`, `_config` and `_model_provider`.
         self._deps = {CallbackManager: self.callbacks}
+
+
+def _refuse_misspelt_tools(config: FrameworkConfig, names: list[str]) -> None:
+    """A procedure for a misspelt tool guards nothing. Other names may be an MCP server's."""
+    named = {tool for p in config.procedures for tool in (p.action_tool, *p.prerequisites)}
+    unguarded = sorted(set(names) - named)
+    for stranger in sorted(named.difference(names)):
+        if get_close_matches(stranger, unguarded, cutoff=0.85):
+            raise ValueError(f"procedures: {unknown('tool', stranger, unguarded)}")
 
 
 def _stored_host(slug: str, provider: ModelProvider | None) -> Host:

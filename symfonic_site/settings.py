@@ -113,6 +113,7 @@ CELERY_BROKER_URL = _env.broker_url or "filesystem://localhost"
 _queue = LEVERS_DATA_DIR / "queue"
 if not _env.broker_url:
     _queue.mkdir(exist_ok=True)
+    CELERY_BROKER_TRANSPORT = "symfonic_site.file_queue:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "data_folder_in": str(_queue),
         "data_folder_out": str(_queue),

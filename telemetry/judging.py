@@ -49,7 +49,8 @@ def judge(turn: Turn, rules: Rules, toolset: Toolset | None) -> None:
         turn.counts_for_recall, turn.missed = False, None
         return
     turn.judged_label = ruling.label
-    turn.schema_tokens, turn.saved_tokens = toolset.tokens, toolset.tokens_outside(ruling.kept)
+    turn.schema_tokens = toolset.tokens if turn.is_sent else 0
+    turn.saved_tokens = toolset.tokens_outside(ruling.kept) if turn.is_sent else 0
     # A model cannot be seen to want a tool that it was not shown.
     turn.counts_for_recall = not toolset.names.isdisjoint(turn.called) and not turn.is_enforced
     missed = [name for name in turn.called if name in toolset.names and name not in ruling.kept]

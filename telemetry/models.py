@@ -41,6 +41,7 @@ class Turn(models.Model):
     rules = models.CharField(max_length=16)
     mode = models.CharField(max_length=10)
     is_enforced = models.BooleanField(default=False)  # By L2 or by L4.
+    is_sent = models.BooleanField(default=True)  # False if it ended before any call.
     label = models.CharField(max_length=10)
     kept = models.JSONField(null=True)  # Null when every tool was kept.
     notes = models.JSONField(null=True)  # The type and payload of each `ExtensionEvent`.

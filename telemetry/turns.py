@@ -64,6 +64,7 @@ def _new_turn(event: ToolRoutingDecisionEvent, continued: Turn | None) -> Turn:
         rules=event.rules,
         mode=event.mode,
         is_enforced=event.is_enforced,
+        is_sent=event.is_sent,
         label=event.intent_label,
         kept=None if len(kept) == event.total_tools else kept,
     )

@@ -39,6 +39,7 @@ STATUSES: dict[Failure, int] = {
     "step_limit": 422,
     "misconfigured": 422,
     "provider_error": 502,
+    "tools_unavailable": 503,
     "timeout": 504,
 }
 

@@ -20,7 +20,7 @@ from levers.core.composition import Composition
 from levers.core.fields import KEYWORD_SEPARATOR
 from levers.core.validation import CompositionError
 from levers.models import Tenant, Version
-from levers.publishing import publish_draft, rebase, save_draft
+from levers.publishing import combine, publish_draft, rebase, save_draft
 from telemetry.tasks import refresh_evidence
 
 _KEYWORD_PATH = re.compile(r"^tool_trigger_keywords\.(.*?)\[\d+\]:")
@@ -116,9 +116,13 @@ class _Editor:
             self.form.posted(request.POST),
             self._drafts.first(),
         )
-        start = draft.composition if draft and draft.base == base else base.composition
         try:
-            edited = form.applied_to(start)
+            edited = form.applied_to((draft if draft and draft.base == base else base).composition)
+            if draft and draft.base != base:  # It was saved from another tab, of another version.
+                edited, clashes = combine(base.composition, edited, draft.composition)
+                base, form = draft.base, self.form.of(edited)
+                if clashes:
+                    raise ConflictError(*clashes)
             advice = new_advice(tenant, edited) if action == "publish" else []
             # What the page showed when it was sent has been read.
             if not set(advice) <= set(request.POST.getlist("advised")):

@@ -48,7 +48,10 @@ def first_steps(tenant: Tenant) -> list[Step]:
             "Edit the map.",
         ),
         Step(
-            observed >= _BURN_IN, f"Observe for a week. {so_far}.", "routing", "Read the evidence."
+            routing != "off" and observed >= _BURN_IN,
+            f"Observe for a week. {so_far}.",
+            "routing",
+            "Read the evidence.",
         ),
         Step(
             routing == "enforce",

@@ -29,6 +29,10 @@ class Plan:
     stop: RefusalEvent | None = None
     events: list[LeverEvent] = field(default_factory=list)
 
+    @property
+    def calls_model(self) -> bool:
+        return not (self.answer or self.stop)
+
 
 def skips_memory(composition: Composition, decision: Decision) -> bool:
     return composition.intent_filter_mode == "enforce" and decision.verdict.label == "action"

@@ -89,6 +89,7 @@ class ToolRoutingDecisionEvent(TurnEvent):
     saved_tokens_estimate: int
     situation: Situation | None  # None when the tenant stores no text.
     is_enforced: bool = False  # By L2 or by L4.
+    is_sent: bool = True  # False if it was refused or stopped before any call.
     continues_turn_id: str = ""  # The provider holds the history, and `situation` has none.
     end_user: str = ""
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from levers.core.composition import Composition
 from levers.core.decision import Decision
@@ -24,7 +25,7 @@ _KEPT = {
 _SCOPE = {
     ScopeVerdict.UNDEFINED: "No scope is defined.",
     ScopeVerdict.KEYWORD: "It has one of the tenant's keywords, or a tool's subject.",
-    ScopeVerdict.COURTESY: "Greetings and thanks always pass.",
+    ScopeVerdict.COURTESY: "Greetings, thanks and a bare yes or no always pass.",
     ScopeVerdict.FOLLOW_UP: "It follows up on a conversation that is in scope.",
     ScopeVerdict.UNREADABLE: "It has no words that can be judged.",
     ScopeVerdict.OFF_TOPIC: "It has none of the tenant's keywords, and is no follow-up.",
@@ -32,8 +33,6 @@ _SCOPE = {
 
 
 class LeverNote(Struct, frozen=True):
-    """`decision` is what the lever chooses; it acts on that only if its mode says so."""
-
     lever: str
     mode: str
     decision: str
@@ -50,7 +49,7 @@ def explain_levers(composition: Composition, decision: Decision, total: int) -> 
     verdict, modes = decision.verdict, {c.mode for c in composition.active_capabilities.values()}
     sureness = f"The verdict is {verdict.label}, with confidence {verdict.confidence}."
     is_action, outside = verdict.label == "action", decision.outside.difference(decision.kept)
-    return [
+    notes = [
         LeverNote("Forcing", composition.procedural_force_tool_choice, *_forcing(decision)),
         LeverNote(
             "Tool routing",
@@ -67,7 +66,7 @@ def explain_levers(composition: Composition, decision: Decision, total: int) -> 
         LeverNote(
             "Scope filter",
             composition.scope_filter_mode,
-            "In scope" if decision.in_scope else "Off topic",
+            "Let it pass" if decision.in_scope else "Refuse it",
             _SCOPE[decision.scope],
         ),
         LeverNote(
@@ -77,6 +76,11 @@ def explain_levers(composition: Composition, decision: Decision, total: int) -> 
             f"It matches {_listed(decision.capabilities) or 'no capability'}.",
         ),
     ]
+    return [_as_wish(note) if note.mode in ("off", "observe") else note for note in notes]
+
+
+def _as_wish(note: LeverNote) -> LeverNote:
+    return replace(note, decision=f"Would {note.decision[0].lower()}{note.decision[1:]}")
 
 
 def _forcing(decision: Decision) -> tuple[str, str]:

@@ -34,6 +34,7 @@ _BACK_REFERENCES = _words(
     "it its that those these them they their one ones there else other another again instead same"
 )
 _OWN_DATA = _words("my our mine ours today tomorrow tonight yesterday currently latest now")
+_THE_TWO_OF_US = _words("i me my mine we us our you your")
 _OWN_DOINGS = frozenset(product(_words("did have am are was were"), ("i", "we")))
 _POLITE_ASKS = frozenset(product(_words("can could would will"), ("you", "i", "we")))
 _WISHES = _words("need want wanna like looking")
@@ -128,12 +129,14 @@ def asks_for_nothing(text: Text) -> bool:
 def opens_a_subject(text: Text, *, was_asked: bool) -> bool:
     """Whether a message can be told apart from a follow-up, or from an answer to a question."""
     words = list(dropwhile(_FILLERS.__contains__, text.words))
-    if len(words) <= 2 or not _BACK_REFERENCES.isdisjoint(words):  # "Why?", "Send it again."
-        return False
     form = form_of(text)
-    if form is Form.FOLLOW_UP:
+    if len(words) <= 2 or form is Form.FOLLOW_UP:
         return False
-    return words[0] in _QUESTION_STARTS or (form is Form.REQUEST and not was_asked)
+    if words[0] in _QUESTION_STARTS:
+        return _THE_TWO_OF_US.isdisjoint(words)  # "When will I get my money?"
+    # "Send it again" refers back, and "Write a script that sorts" does not.
+    refers_back = not _BACK_REFERENCES.isdisjoint(words[:4] + words[-1:])
+    return form is Form.REQUEST and not (was_asked or refers_back)
 
 
 def awaits_answer(reply: Text) -> bool:

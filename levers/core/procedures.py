@@ -76,13 +76,25 @@ def _check_predicate(text: str) -> str:
     return text
 
 
+def _check_precondition(text: str) -> str:
+    """As prose it would go unchecked, which is not what anyone means by these."""
+    names = [name for name in re.split(r"[\s,;&+`'\"()]+", text) if name not in ("", "and")]
+    is_list = all(_BARE_ID.fullmatch(name) for name in names) and (
+        len(names) == 1 or all("_" in name for name in names)
+    )
+    if is_list and names != [text]:
+        raise ValueError(f"{text!r} would count as prose; give each tool's bare name by itself")
+    return text
+
+
 Predicates = list[Annotated[Line, AfterValidator(_check_predicate)]]
 
 
 class Procedure(Schema):
     id: Name
     action_tool: Name
-    preconditions: list[Line] = []  # A tool's name, or a sentence for the model to read.
+    # A tool's name, or a sentence for the model to read.
+    preconditions: list[Annotated[Line, AfterValidator(_check_precondition)]] = []
     applies_when: Predicates = []
     requires: Predicates = []
 

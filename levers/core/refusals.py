@@ -57,8 +57,8 @@ CAUSES: Mapping[str, tuple[str, str]] = {
     ),
     "unmet_precondition": (
         "An action was called before its prerequisite had succeeded",
-        "Switch forcing on, give the action tool keywords for these messages, and state the order "
-        "in the system prompt.",
+        "See that forcing is on and that the action tool has keywords for these messages, and "
+        "state the order in the system prompt.",
     ),
     "state_missing": (
         "A state value that a procedure reads was missing",

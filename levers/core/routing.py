@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Protocol, TypeVar
+from typing import Any, TypeVar
 
 from levers.core.classifier import IntentVerdict
 
@@ -75,23 +75,23 @@ class DomainTemplate:
         return frozenset(tool for tool, keywords in self.tool_trigger_keywords.items() if keywords)
 
 
-class Named(Protocol):
-    @property
-    def name(self) -> str: ...
+AnyTool = TypeVar("AnyTool")
 
 
-NamedTool = TypeVar("NamedTool", bound=Named)
+def _name_of(tool: Any) -> str:
+    name: str = getattr(tool, "name", None) or tool.__name__
+    return name
 
 
 def narrow_tools_for_intent(
     verdict: IntentVerdict | None,
-    all_tools: Sequence[NamedTool],
+    all_tools: Sequence[AnyTool],
     domain: DomainTemplate | None,
     *,
     always_include: Sequence[str] = DEFAULT_PINS,
-) -> list[NamedTool]:
-    """L2 alone, for a program that has its own tool objects and its own verdict."""
-    names = {tool.name for tool in all_tools}
+) -> list[AnyTool]:
+    """L2 alone, for a program that has its own verdict, and functions or tools with a `name`."""
+    names = set(map(_name_of, all_tools))
     mapped = domain.mapped_tools if domain else frozenset()
     kept = keep_reasons(verdict, names, mapped, {Reason.PINNED: always_include}, {})
-    return [tool for tool in all_tools if tool.name in kept]
+    return [tool for tool in all_tools if _name_of(tool) in kept]

@@ -1,5 +1,6 @@
 """The agent's interface, whoever hosts it."""
 
+import asyncio
 import time
 from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
@@ -11,11 +12,12 @@ import msgspec
 from levers.core.events import TurnEvent, new_id
 from levers.core.mcp_servers import McpServerConfig
 from levers.core.roles import ModelConfig
-from runtime.agent.callbacks import CallbackManager
+from runtime.agent.callbacks import CallbackManager, subscribers_in
 from runtime.agent.config import RunScope
-from runtime.agent.conversation import TurnRecord
+from runtime.agent.conversation import Conversation, TurnRecord
+from runtime.agent.errors import TurnError
 from runtime.agent.events import TextEvent
-from runtime.agent.host import Host
+from runtime.agent.host import Host, Setup
 from runtime.agent.metering import MeteredModel
 from runtime.agent.reporter import Reporter
 from runtime.agent.routing_table import RoleRow, routing_table
@@ -28,6 +30,7 @@ from runtime.tools.functions import function_tool
 
 MAX_MESSAGE_CHARS = 1_000_000
 _LEASE_MARGIN_SECONDS = 30
+_PAUSES = (0.01, 0.05, 0.2, 0.5)
 
 
 class Agent:
@@ -58,9 +61,13 @@ class Agent:
             raise ValueError("The message must be text, and not empty.")
         if len(message) > MAX_MESSAGE_CHARS:
             raise ValueError(f"The message is longer than {MAX_MESSAGE_CHARS:,} characters.")
+        if not isinstance(scope, RunScope | None):
+            raise TypeError("`scope` must be a RunScope(end_user=…, conversation_id=…).")
         text = message.encode(errors="replace").decode()  # Half an emoji cannot be sent.
         plain_state = msgspec.to_builtins(dict(state or {}), str_keys=True)
-        return Run(partial(self._turn, text, scope or RunScope(), plain_state, *callbacks))
+        return Run(
+            partial(self._turn, text, scope or RunScope(), plain_state, *subscribers_in(callbacks))
+        )
 
     def stream_events(self, message: str, **options: Any) -> AsyncGenerator[TurnEvent]:
         """Every event of the turn. It takes the options of `run`."""
@@ -96,11 +103,23 @@ class Agent:
         self, message: str, scope: RunScope, state: dict[str, Any], *subscribers: object
     ) -> TurnResult:
         setup, record = await self._host.asetup(), TurnRecord(new_id(time.time()))
-        seconds = setup.tenant.composition.turn_timeout_seconds + _LEASE_MARGIN_SECONDS
-        conversation = await setup.conversations.open(scope, record.id, seconds)
+        conversation = await _open(setup, scope, record.id)
         conversation.head.state.update(state)
         tracers = [record] if setup.conversations.keeps_traces else []
         callbacks = self.callbacks.including([*tracers, *subscribers])
         reporter = Reporter(setup, callbacks, conversation.id, record.id)
         turn = Turn(setup, self.memory, conversation, record, reporter)
         return await turn.run(message, self._tools, (*setup.mcp_servers, *self._servers))
+
+
+async def _open(setup: Setup, scope: RunScope, turn_id: str) -> Conversation:
+    """A stream that has just been left needs a moment to let go of its conversation."""
+    seconds = setup.tenant.composition.turn_timeout_seconds + _LEASE_MARGIN_SECONDS
+    for pause in _PAUSES:
+        try:
+            return await setup.conversations.open(scope, turn_id, seconds)
+        except TurnError as error:
+            if error.cause != "busy":
+                raise
+        await asyncio.sleep(pause)
+    return await setup.conversations.open(scope, turn_id, seconds)

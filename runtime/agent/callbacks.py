@@ -13,12 +13,19 @@ logger = logging.getLogger(__name__)
 SUBSCRIBER_SECONDS = 10
 
 
+def subscribers_in(given: Iterable[object]) -> tuple[object, ...]:
+    subscribers = tuple(given) if isinstance(given, Iterable) else None
+    if subscribers is None or any(inspect.isroutine(s) or isinstance(s, type) for s in subscribers):
+        raise TypeError("`callbacks` is a list of objects that have methods such as `on_event`.")
+    return subscribers
+
+
 class CallbackManager:
     def __init__(self, subscribers: Iterable[object] = ()) -> None:
-        self._subscribers = tuple(subscribers)
+        self._subscribers = subscribers_in(subscribers)
 
     def add(self, subscriber: object) -> None:
-        self._subscribers += (subscriber,)
+        self._subscribers += subscribers_in([subscriber])
 
     def remove(self, subscriber: object) -> None:
         self._subscribers = tuple(known for known in self._subscribers if known is not subscriber)
@@ -44,5 +51,10 @@ async def call_subscriber(method: Callable[[Any], object], event: TurnEvent) -> 
     result = method(event)
     if not inspect.isawaitable(result):
         return result
-    async with asyncio.timeout(SUBSCRIBER_SECONDS):
-        return await result
+    try:
+        async with asyncio.timeout(SUBSCRIBER_SECONDS):
+            return await result
+    except asyncio.CancelledError as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise RuntimeError("It awaited something that had been cancelled") from error

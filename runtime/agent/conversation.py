@@ -66,7 +66,9 @@ def as_core(message: Message) -> core.Message:
 
 
 def succeeded_in(messages: list[Message]) -> set[str]:
-    return {m.name for m in messages if isinstance(m, ToolMessage) and not m.is_error}
+    """A check that returns False has run well enough, but has not been passed."""
+    results = (message for message in messages if isinstance(message, ToolMessage))
+    return {result.name for result in results if not result.is_error and result.content != "false"}
 
 
 class ConversationStore(Protocol):

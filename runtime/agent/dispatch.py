@@ -42,7 +42,7 @@ class Dispatcher:
         vetted = [await self._vet(call, blocked) for call in calls]
 
         async def settle(position: int, call: ToolCall, objection: str) -> None:
-            results[position] = message = await self._result(call, objection)
+            results[position] = message = await self._result(call, objection, len(calls))
             await self.reporter.emit(
                 ToolResultEvent(
                     *self.reporter.stamp.fields,
@@ -57,12 +57,12 @@ class Dispatcher:
 
         await asyncio.gather(*(settle(n, *pair) for n, pair in enumerate(vetted)))
 
-    async def _result(self, call: ToolCall, objection: str) -> ToolMessage:
+    async def _result(self, call: ToolCall, objection: str, calls: int) -> ToolMessage:
         if objection:
             result = ToolResult(f"Not run. {objection}", is_error=True)
         else:
             tool, seconds = self.toolbox.runnable[call.name], self.composition.tool_timeout_seconds
-            result = await run_tool(tool, call.arguments, self.context, seconds)
+            result = await run_tool(tool, call.arguments, self.context, seconds, calls)
         return ToolMessage(
             result.content, tool_call_id=call.id, name=call.name, is_error=result.is_error
         )

@@ -1,7 +1,14 @@
 from typing import Literal
 
 Failure = Literal[
-    "hard_stop", "provider_error", "step_limit", "timeout", "busy", "not_found", "misconfigured"
+    "hard_stop",
+    "provider_error",
+    "tools_unavailable",
+    "step_limit",
+    "timeout",
+    "busy",
+    "not_found",
+    "misconfigured",
 ]
 
 

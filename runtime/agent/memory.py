@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import count
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
@@ -30,6 +30,13 @@ class NewMemory(Schema):
     layer: Layer = "semantic"
     end_user: Identifier = ""
     pinned: bool = False
+
+    @classmethod
+    def respelt(cls, data: dict[str, Any]) -> dict[str, Any]:
+        # As the default, it would turn a failed lookup of a user into a memory for everyone.
+        if data.get("end_user", "") is None:
+            raise ValueError("end_user is null; name one, or leave it out to share the memory")
+        return data
 
 
 class MemoryStore(ABC):

@@ -25,6 +25,8 @@ class MeteredModel(ChatModel):
         reporter: Reporter,
         toolset: Toolset = _NO_TOOLS,
     ) -> None:
+        if not isinstance(model, ChatModel):
+            raise TypeError(f"{type(model).__name__} must be a subclass of ChatModel.")
         self._model, self._role, self._reporter, self._toolset = model, role, reporter, toolset
         self.config, self.route, self.obstacle = config, model.route, model.obstacle
 

@@ -74,8 +74,10 @@ def _decide(
         explain_levers(composition, decision, len(toolset.tools)),
         explain_tools(decision, toolset),
     )
+    decided = decision_event(stamp, tenant.rules, situation, decision, toolset, end_user=end_user)
+    decided.is_sent = plan.calls_model
     events: list[TurnEvent] = [
-        decision_event(stamp, tenant.rules, situation, decision, toolset, end_user=end_user),
+        decided,
         TurnDecidedEvent(*stamp.fields, role, config.model_name, *notes),
         *plan.events,
     ]

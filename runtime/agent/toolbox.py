@@ -49,6 +49,7 @@ class Toolbox:
         self.runnable: dict[str, Tool] = {}
         self.catalogue = listed(())
         self.callable: set[str] = set()
+        self.outage = ""
 
     async def fill(
         self,
@@ -71,6 +72,7 @@ class Toolbox:
         try:
             return await mcp_tools(server)
         except McpServerError as error:
+            self.outage = str(error)
             await self._report(Kind.LEVER_FAULT, "mcp_unavailable", str(error))
             return []
 

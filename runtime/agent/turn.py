@@ -132,6 +132,9 @@ class Turn:
         model = MeteredModel(chat, config, role, self._reporter, toolset)
         if self._conversation.head.bound_tools is not None and chat.route.format == "messages":
             model.obstacle = model.obstacle or Obstacle.BOUND_THINKING
+        if model.obstacle and self._toolbox.outage and self._conversation.head.bound_tools is None:
+            why = f"{config.model_name} would keep this conversation without those tools for good."
+            raise TurnError(f"{self._toolbox.outage} {why}", "tools_unavailable")
         return model
 
     async def _converse(self, model: MeteredModel, force: Selection | None) -> AIMessage:

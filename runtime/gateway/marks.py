@@ -35,14 +35,18 @@ def reply_keys(request: Request, reply: Reply, caller: Caller) -> list[bytes]:
     return keys + _message_keys(request.messages, reply.message(), caller)
 
 
+def call_key(call_id: str, caller: Caller) -> bytes | None:
+    return key_of(caller.scope, call_id) if len(call_id) >= _UNIQUE_ID_CHARS else None
+
+
 def retry_key(request: Request, caller: Caller) -> bytes:
     return key_of("retry", caller.scope, request.body)
 
 
 def _message_keys(before: Sequence[Message], reply: Message, caller: Caller) -> list[bytes]:
     """The surest key first. Clients may strip thinking, so a signature is never the only one."""
-    if reply.calls and len(reply.calls[0].id) >= _UNIQUE_ID_CHARS:
-        return [key_of(caller.scope, reply.calls[0].id)]
+    if keys := [key for call in reply.calls if (key := call_key(call.id, caller))]:
+        return keys
     by_history = key_of(caller.scope, _last_two_turns([*before, reply]))
     return [key_of(caller.scope, reply.signature), by_history] if reply.signature else [by_history]
 

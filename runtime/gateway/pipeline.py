@@ -9,10 +9,9 @@ from collections.abc import Callable, Mapping
 import msgspec
 from msgspec.structs import replace
 
-from levers.core.conversation import succeeded_tools
 from levers.core.delivery import Obstacle, filtered, obstacle_to_filtering, whole
 from levers.core.enforcement import Plan, plan_turn, stop_message
-from levers.core.events import Outcome, refusal
+from levers.core.events import Outcome, ProcedureSelectionEvent, refusal
 from levers.core.forcing import Selection
 from levers.core.masking import mask, pseudonym
 from levers.core.procedures import blocked_tools
@@ -26,7 +25,14 @@ from runtime.gateway.call import Caller, Ending, OpenCall
 from runtime.gateway.errors import HARD_STOP, GatewayError
 from runtime.gateway.guard import Guard
 from runtime.gateway.recorder import Recorder
-from runtime.gateway.turns import find_previous, fresh_entry, start_turn, turn_continued, widened
+from runtime.gateway.turns import (
+    find_previous,
+    fresh_entry,
+    start_turn,
+    succeeded_so_far,
+    turn_continued,
+    widened,
+)
 from runtime.ledger import Entry, Ledger
 
 logger = logging.getLogger(__name__)
@@ -88,11 +94,8 @@ class Pipeline:
     def _apply_levers(self, call: OpenCall, previous: Entry | None, profiles: Profiles) -> None:
         caller, request = call.caller, call.request
         composition = caller.tenant.composition
-        # Only an id says for certain whose history this is, so only then is the ledger believed.
-        known = previous if previous and request.stored_id else None
         if composition.procedures or request.may_be_continued:
-            call.succeeded = succeeded_tools(request.messages, known.awaited if known else ())
-            call.succeeded.update(known.succeeded if known else ())
+            call.succeeded = succeeded_so_far(self._ledger, call, previous)
         # An SDK's own retry of a failed call is not another turn.
         entry = self._ledger.find(marks.retry_key(request, caller)) if caller.is_retry else None
         call.entry = entry = entry or turn_continued(request, previous)
@@ -102,6 +105,8 @@ class Pipeline:
                 call.error = GatewayError(HARD_STOP, stop_message(plan.stop))
             elif plan.answer:
                 self._answer(call, plan.answer)
+        if not call.is_sent:
+            return
         assert call.entry is not None
         force = call.entry.force if request.opens_turn else None
         _deliver(call, call.entry, force, profiles)
@@ -124,24 +129,24 @@ class Pipeline:
                 call.stamp,
                 request.model,
                 lambda tool: _why_unforceable(request, tool, profiles),
-                can_answer=decision.in_scope or unsent.can_go_unsent(request),
+                can_answer=decision.in_scope or unsent.can_go_unsent(request, tenant),
             )
         call.entry = replace(entry, force=plan.force) if plan.force else entry
-        call.events += [event, *plan.events]
+        call.events += [replace(event, is_sent=plan.calls_model), *plan.events]
         return plan
 
     def _answer(self, call: OpenCall, text: str) -> None:
         request, now = call.request, call.started_at
         reply = own_reply(request, text, os.urandom(20).hex(), now)
         request.format.read_reply(msgspec.json.encode(reply.document), call.reply)
-        assert call.entry is not None
-        unsent.keep(self._ledger, request, call.entry, call.reply.id, text, now)
+        unsent.keep(self._ledger, call, text)
         call.answer = reply.body(request)
 
     def _survive(self, call: OpenCall, error: Exception) -> None:
         """Send the call whole, unless that could get around a hard rule or another tenant's id."""
         # Tools are only ever filtered where a change is harmless, so the original is safe.
         call.delivery = whole(call.request, Obstacle.FAULT)
+        call.events = [e for e in call.events if not isinstance(e, ProcedureSelectionEvent)]
         is_ledger = isinstance(error, sqlite3.Error)
         cause = "ledger_failed" if is_ledger else "decision_failed"
         if is_ledger and call.request.stored_id:

@@ -9,6 +9,7 @@ from levers.core.conversation import (
     history_before_last,
     readable,
     split_turns,
+    succeeded_tools,
 )
 from levers.core.cues import Cue, Matchers, cue_of
 from levers.core.decision import Decision, Situation, decide
@@ -31,6 +32,20 @@ def find_previous(ledger: Ledger, request: Request, caller: Caller) -> Entry | N
             404, f"{request.stored_id!r} was not found among this tenant's responses."
         )
     return entry
+
+
+def succeeded_so_far(ledger: Ledger, call: OpenCall, previous: Entry | None) -> set[str]:
+    """The ledger is believed only about ids, as two histories can look alike."""
+    request = call.request
+    known = previous if previous and request.stored_id else None
+    awaited = list(known.awaited if known else ())
+    if call.caller.tenant.composition.procedures:
+        # A Responses client may give a call by reference, and only its output in full.
+        seen = {made.id for m in request.messages for made in m.calls} | {c.id for c in awaited}
+        for call_id in {id_ for message in request.messages for id_ in message.answers} - seen:
+            entry = ledger.find(key) if (key := marks.call_key(call_id, call.caller)) else None
+            awaited += entry.awaited if entry else ()
+    return succeeded_tools(request.messages, awaited).union(known.succeeded if known else ())
 
 
 def turn_continued(request: Request, previous: Entry | None) -> Entry | None:

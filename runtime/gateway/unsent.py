@@ -13,10 +13,11 @@ import msgspec
 from msgspec import Struct
 
 from levers.core.composition import Scope
+from levers.core.live import LiveTenant
 from levers.core.wire import RESPONSES, Request
 from levers.core.wire.decoding import RAW_FIELDS, decode
 from levers.core.wire.own_replies import OWN_ITEM, OWN_RESPONSE
-from runtime.gateway.call import Caller
+from runtime.gateway.call import Caller, OpenCall
 from runtime.ledger import Entry, Ledger, key_of
 
 if TYPE_CHECKING:
@@ -38,24 +39,29 @@ class _Body(Struct):
 _BODY = msgspec.json.Decoder(_Body)
 
 
-def can_go_unsent(request: Request) -> bool:
-    """A thread or a Responses conversation would lose what else the request adds to it."""
-    if request.stored_conversation_id:
-        return all(item.get("role") == "user" for item in decode(_BODY, request.body).items)
-    return not request.in_thread
+def can_go_unsent(request: Request, tenant: LiveTenant) -> bool:
+    """Not if the provider's copy would lose something that we cannot keep for it."""
+    if request.format is not RESPONSES:
+        return not request.in_thread
+    body = decode(_BODY, request.body)
+    can_keep = body.store is False or tenant.composition.text_retention_days > 0
+    if can_keep and not request.stored_conversation_id:
+        return True
+    return all(item.get("role") == "user" for item in body.items)
 
 
-def keep(
-    ledger: Ledger, request: Request, entry: Entry, reply_id: str, text: str, now: float
-) -> None:
+def keep(ledger: Ledger, call: OpenCall, answer: str) -> None:
+    request, tenant, reply_id = call.request, call.caller.tenant, call.reply.id
     if request.format is not RESPONSES or request.stored_conversation_id:
         return
     body = decode(_BODY, request.body)
     if body.store is not False:
-        unsent = _Body([*body.items, _said(text)], body.previous_response_id)
-        sealed = _cipher(reply_id).encrypt(msgspec.json.encode(unsent))
-        holder = Entry(entry.tenant_id, entry.conversation_id, entry.turn_id, sealed=sealed)
-        ledger.remember([key_of("unsent", entry.tenant_id, reply_id)], holder, now)
+        items = [*body.items, _said(answer)] if tenant.composition.text_retention_days else []
+        sealed = _cipher(reply_id).encrypt(
+            msgspec.json.encode(_Body(items, body.previous_response_id))
+        )
+        holder = Entry(tenant.id, "", "", sealed=sealed)
+        ledger.remember([key_of("unsent", tenant.id, reply_id)], holder, call.started_at)
 
 
 def without_own_ids(ledger: Ledger, request: Request, caller: Caller) -> Request:

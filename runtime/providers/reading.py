@@ -3,7 +3,7 @@
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -80,8 +80,7 @@ class Reader(ABC):
 
     def feed(self, data: str) -> str:
         raw = data.encode()
-        with suppress(MalformedError):  # A new kind of event must not fail the call.
-            self.wire.read_event(raw, self.reply)
+        self.wire.follow(raw, self.reply)
         if data.startswith("[DONE]"):
             return ""
         event = decode(_OBJECT, raw)

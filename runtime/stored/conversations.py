@@ -1,6 +1,8 @@
 """Conversations in the database, each held by one turn at a time."""
 
+import asyncio
 import json
+import logging
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -17,6 +19,8 @@ from runtime.agent.errors import TurnError
 from runtime.providers.messages import AIMessage, Message
 from runtime.stored.database import off_the_loop
 
+logger = logging.getLogger(__name__)
+
 EPISODE_DELAY = timedelta(minutes=30)  # A conversation this quiet is taken to be over.
 _ERASED_AT_ONCE = 200
 
@@ -24,6 +28,17 @@ _ERASED_AT_ONCE = 200
 def _dump(value: object) -> str:
     # A tool can put anything in the state, and a model half a surrogate pair in its arguments.
     return json.dumps(msgspec.to_builtins(value, enc_hook=str), separators=(",", ":"))
+
+
+def _dump_head(head: Head) -> str:
+    """A state value that cannot be stored is left out, and so blocks whatever depends on it."""
+    state: dict[str, Any] = {}
+    for key, value in head.state.items():
+        try:
+            state |= json.loads(_dump({key: value}))
+        except (TypeError, ValueError, RecursionError) as error:
+            logger.warning("The state value %r cannot be stored as JSON: %s", key, error)
+    return _dump(msgspec.structs.replace(head, state=state))
 
 
 def history_of(row: models.Conversation) -> list[Message]:
@@ -49,7 +64,15 @@ class StoredConversations:
 
     async def open(self, scope: RunScope, turn_id: str, seconds: float) -> Conversation:
         if self._tenant.composition.text_retention_days:
-            return await off_the_loop(self._open)(scope, turn_id, seconds)
+            opening = asyncio.ensure_future(off_the_loop(self._open)(scope, turn_id, seconds))
+            try:
+                return await asyncio.shield(opening)
+            except asyncio.CancelledError:
+                # Its thread cannot be stopped, and no turn will follow to let go.
+                await asyncio.gather(opening, return_exceptions=True)
+                held = self._rows.filter(key=scope.conversation_id or turn_id, held_by=turn_id)
+                await off_the_loop(held.update)(held_by="")
+                raise
         if scope.conversation_id:
             raise TurnError(
                 "This tenant stores no text (`text_retention_days` is 0), so each turn stands "
@@ -86,7 +109,7 @@ class StoredConversations:
         row = self._rows.select_for_update().filter(key=conversation.id, held_by=turn_id).first()
         if row is None:
             return  # It has been deleted, and must stay so.
-        row.head, row.updated_at = _dump(conversation.head), timezone.now()
+        row.head, row.updated_at = _dump_head(conversation.head), timezone.now()
         row.held_by = "" if is_over else turn_id
         # With no end user, an episode could only be shared with everyone.
         if self._tenant.composition.write_episodes and row.end_user:

@@ -371,6 +371,7 @@ class Migration(migrations.Migration):
                 ("rules", models.CharField(max_length=16)),
                 ("mode", models.CharField(max_length=10)),
                 ("is_enforced", models.BooleanField(default=False)),
+                ("is_sent", models.BooleanField(default=True)),
                 ("label", models.CharField(max_length=10)),
                 ("kept", models.JSONField(null=True)),
                 ("notes", models.JSONField(null=True)),

@@ -205,3 +205,16 @@ def test_a_list_takes_no_query_for_each_row(refused, admin_client, path):
 
 def test_every_kind_of_refusal_has_a_name():
     assert set(KINDS) == set(Kind)
+
+
+def test_an_old_tab_does_not_undo_a_draft_that_was_saved_since(tenant, admin_client):
+    old_tab = fields_of(admin_client.get(LEVERS)) | {"scope_keywords": "invoice", "action": "draft"}
+    publish(tenant, shop.composition(name="Renamed"), "ops", None)
+    admin_client.post(MODELS, fields_of(admin_client.get(MODELS)) | {"system_prompt": "Be kind."})
+    admin_client.post(LEVERS, old_tab)
+    draft = tenant.drafts.get().composition
+    assert (draft.name, draft.system_prompt, draft.scope.keywords) == (
+        "Renamed",
+        "Be kind.",
+        ["invoice"],
+    )

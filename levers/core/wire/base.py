@@ -10,7 +10,7 @@ import msgspec
 
 from levers.core.conversation import Message, ToolCall
 from levers.core.usage import Usage
-from levers.core.wire.decoding import RAW_FIELDS
+from levers.core.wire.decoding import RAW_FIELDS, MalformedError, decode
 from levers.core.wire.tool_list import ToolList
 
 # Providers refuse these in a request that has no tools.
@@ -75,7 +75,7 @@ class Request:
 
     def rewritten(self, names: Set[str] | None, choice: object = None) -> bytes:
         """The body with fewer tools or a `tool_choice`. All else keeps the caller's exact bytes."""
-        fields: dict[str, Any] = RAW_FIELDS.decode(self.body)
+        fields: dict[str, Any] = decode(RAW_FIELDS, self.body)
         if names is not None and not names:
             return msgspec.json.encode({k: v for k, v in fields.items() if k not in _NEED_TOOLS})
         if names is not None:
@@ -115,6 +115,16 @@ class WireFormat(ABC):
     name: str
     vendor: Literal["anthropic", "openai"]
     choose_no_tool: object
+
+    def follow(self, data: bytes, reply: Reply) -> None:
+        """Read a stream's event. One that cannot be read is noted, and is still the caller's."""
+        if data.startswith(b"[DONE]"):  # Chat's ending, which some servers give every format.
+            reply.ended = True
+        elif data:
+            try:
+                self.read_event(data, reply)
+            except MalformedError:
+                reply.partly_unread = True
 
     @abstractmethod
     def read_request(self, body: bytes) -> Request:

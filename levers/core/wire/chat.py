@@ -148,6 +148,9 @@ class Chat(OpenAIFormat):
         if not reply.id:
             reply.id, reply.model = completion.id or "", as_name(completion.model)
         for choice in completion.choices or ():
+            if choice.message and not choice.delta:
+                for position, entry in enumerate(choice.message.tool_calls or ()):
+                    entry.index = position  # These calls are whole, whatever index they carry.
             if delta := choice.delta or choice.message:
                 _add_delta(choice.index or 0, delta, reply)
             reply.stopped |= bool(choice.finish_reason)
@@ -162,10 +165,7 @@ class Chat(OpenAIFormat):
             reply.ended = reply.failed = True
 
     def read_event(self, data: bytes, reply: Reply) -> None:
-        if data.startswith(b"[DONE]"):
-            reply.ended = True
-        else:
-            self.read_reply(data, reply)
+        self.read_reply(data, reply)
 
     def choose_tool(self, request: Request, name: str) -> object:
         kind = request.tools.forceable[name]

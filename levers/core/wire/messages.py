@@ -28,6 +28,11 @@ class Block(Part):
     to: Any = None
     tool_use_id: Any = None
     is_error: Any = None
+    status: Any = None
+
+    @property
+    def is_success(self) -> bool:
+        return not self.is_error and self.status in (None, "completed")
 
 
 class _Message(Struct):
@@ -97,7 +102,7 @@ def read_blocks(role: str, blocks: list[Block]) -> Iterator[Message]:
         yield Message("assistant", text_of(blocks), calls, as_text(signature))
     elif role == "user":
         results = [block for block in blocks if block.type == "tool_result"]
-        answers = tuple(as_text(block.tool_use_id) for block in results if not block.is_error)
+        answers = tuple(as_text(block.tool_use_id) for block in results if block.is_success)
         yield Message("tool" if results else "user", text_of(blocks), answers=answers)
 
 

@@ -106,7 +106,7 @@ def _read_response(response: _Response, reply: Reply) -> None:
         reply.text_parts.clear()
         for item in response.output:
             if call := item.call:
-                reply.calls[call.id] = call
+                reply.calls[call] = call  # Not by id, which some servers repeat.
             elif item.type == "message":
                 reply.add_text("\n" + item.text)
     if usage := response.usage:
@@ -155,7 +155,7 @@ class Responses(OpenAIFormat):
         elif event.delta:
             reply.output_chars += len(as_text(event.delta))
         elif event.item and (call := event.item.call):
-            reply.calls[call.id] = call
+            reply.calls[call] = call
         elif event.response:
             _read_response(event.response, reply)
         if event.type in _LAST_EVENTS:

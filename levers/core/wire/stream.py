@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 
 from levers.core.wire.base import Reply, WireFormat
-from levers.core.wire.decoding import MalformedError
 
 _EVENT_ENDS = (b"\n\n", b"\n\r\n", b"\r\r")
 _UP_TO_LAST_END = re.compile(rb".*(?:\n\r?\n|\r\r)", re.DOTALL)
@@ -57,8 +56,5 @@ class StreamReader:
             if line.startswith(b"data:"):
                 data.append(line[5:].lstrip())
             elif data and not line:
-                try:
-                    self._wire.read_event(b"\n".join(data), self._reply)
-                except MalformedError:
-                    self._reply.partly_unread = True  # It is still the caller's to receive.
+                self._wire.follow(b"\n".join(data), self._reply)
                 data.clear()

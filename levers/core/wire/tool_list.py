@@ -37,7 +37,7 @@ class ToolList:
             host = max((i for i in hosts if i < position), default=min(hosts, default=None))
             if host is not None and host not in marked:
                 marked.add(host)
-                fields = RAW_FIELDS.decode(kept[host]) | {
+                fields = decode(RAW_FIELDS, kept[host]) | {
                     "cache_control": self.breakpoints[position]
                 }
                 kept[host] = Raw(msgspec.json.encode(fields))

@@ -22,7 +22,11 @@ passes:
   - [Send my invoice, It is on its way., Send it again]
   - [Send my invoice, It is on its way., Nothing has come yet]
   - [Send my invoice, "1?", a, "2?", b, "3?", c, "4?", d, "5?", e, "6?", f, "7?", the blue kettle]
+  - [I need a refund, "What is the number?", "Where do I find that?"]
+  - [I need a refund, "What is the number?", "What do you need from me?"]
+  - [I need a refund, It is done., "When will I get my money?"]
 is refused:
+  - [I need a refund, It is done., write a python script that sorts a list please]
   - ["what's the weather?"]
   - ["Hi, what's the weather?"]
   - [Write me a poem about spring]

@@ -68,6 +68,8 @@ def test_keywords_lose_stray_spaces_and_repeats():
         ("procedures: [{id: p, action_tool: a}, {id: p, action_tool: b}]", "used 2 times"),
         ("procedures: [{id: p, action_tool: a, requires: [plan == pro]}]", "in double quotes"),
         ("procedures: [{id: p, action_tool: a, requires: [be nice]}]", "must be a key, or a"),
+        ("procedures: [{id: p, action_tool: a, preconditions: ['b_c, d_e']}]", "count as prose"),
+        ("procedures: [{id: p, action_tool: a, preconditions: ['verify()']}]", "count as prose"),
         ("model: {model_name: m, thinking: {type: enabled}}", "needs a `budget_tokens`"),
         ("procedural_force_first_action_tool: maybe", "must be true or false"),
         (

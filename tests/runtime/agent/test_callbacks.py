@@ -59,11 +59,16 @@ def test_a_subscriber_of_both_levels_hears_each_event_once_and_a_runs_own_is_not
     assert len(both.heard) == len(path.events) == 2 * len(once.heard)
 
 
+async def await_the_cancelled(event):
+    (gone := asyncio.Future()).cancel()
+    await gone
+
+
 async def hang(event):
     await asyncio.sleep(60)
 
 
-@pytest.mark.parametrize("method", [lambda event: 1 / 0, hang, "not a method"])
+@pytest.mark.parametrize("method", [lambda event: 1 / 0, hang, await_the_cancelled, "not a method"])
 def test_a_failing_subscriber_fails_neither_the_turn_nor_the_others(method, monkeypatch, caplog):
     monkeypatch.setattr(callbacks, "SUBSCRIBER_SECONDS", 0.01)
     broken, later = type("Broken", (), {"on_event": staticmethod(method)})(), Listener()

@@ -213,3 +213,64 @@ def test_an_agent_with_its_own_configuration_loads_no_django():
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     )
     assert (done.stdout.splitlines()[1], done.stderr) == ("False", "")
+
+
+def test_a_dead_server_does_not_cost_a_conversation_its_tools_for_good():
+    dead = McpServerConfig(name="dead", command=["/no/such/program"])
+    agent, simulator = agent_with(servers=[dead], model={"model_name": "claude-opus-5-6"})
+    with pytest.raises(TurnError, match="for good") as failure:
+        asyncio.run(agent.run("Go"))
+    assert (failure.value.cause, simulator.received) == ("tools_unavailable", [])
+
+
+def test_many_large_results_of_one_reply_cannot_fill_the_context():
+    def large() -> str:
+        return "x" * 90_000
+
+    agent, simulator = agent_with(large, steps=[Call(*["large"] * 12), Say("Sorry.")])
+    asyncio.run(agent.run("Go"))
+    assert len(simulator.received[1].body) < 300_000
+
+
+def test_a_check_that_returns_false_meets_no_precondition():
+    def verify_identity() -> bool:
+        return False
+
+    def issue_refund() -> None:
+        raise AssertionError
+
+    steps = [Call("verify_identity"), Call("issue_refund"), Say("No.")]
+    agent, _ = agent_with(verify_identity, issue_refund, steps=steps)
+    assert [result.was_run for result in events_of(agent, kind=ToolResultEvent)] == [True, False]
+
+
+def test_a_turn_can_follow_a_stream_that_was_just_left():
+    path = RuntimePath("chat")
+    path.simulator.script(Say("one two three", pause=0.2), Say("Again."))
+
+    async def change_mind():
+        async for _ in path.agent.stream("hello", scope=path.scope):
+            break
+        return await path.agent.run("hello", scope=path.scope)
+
+    assert asyncio.run(change_mind()).text == "Again."
+
+
+def issue_refunds() -> None:
+    pass
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: agent_with(issue_refunds), "unknown tool 'issue_refund'; the nearest valid one"),
+        (lambda: agent_with()[0].run("Go", scope={"end_user": "a"}), "must be a RunScope"),
+        (lambda: agent_with()[0].run("Go", callbacks=[print]), "list of objects"),
+        (lambda: agent_with()[0].run("Go", callbacks=object()), "list of objects"),
+        (lambda: asyncio.run(agent_with()[0].memory.add("Owes", end_user=None)), "is null"),
+        (lambda: SymfonicAgent(), "`model_provider` must have"),
+    ],
+)
+def test_a_mistake_in_a_program_is_named(mistake, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        mistake()

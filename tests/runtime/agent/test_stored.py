@@ -1,5 +1,7 @@
 """The runtime for a stored tenant."""
 
+import asyncio
+import json
 from contextlib import closing
 from datetime import timedelta
 
@@ -14,9 +16,16 @@ from runtime.agent.memory import LocalMemories
 from runtime.simulator import Call, Fail, Say
 from runtime.stored.conversations import erase_expired_conversations
 from runtime.stored.episodes import write_due_episodes
-from runtime.stored.host import router_for
+from runtime.stored.host import StoredHost, router_for
 from runtime.stored.memories import StoredMemories
-from symfonic_levers import HumanMessage, ModelConfig, RunScope, SymfonicAgent, TurnError
+from symfonic_levers import (
+    HumanMessage,
+    ModelConfig,
+    RunScope,
+    SymfonicAgent,
+    ToolContext,
+    TurnError,
+)
 from telemetry import models as telemetry
 from telemetry.outbox import Outbox, decode_events
 from telemetry.sink import store_events
@@ -230,3 +239,27 @@ def test_both_stores_rank_and_separate_memories_alike(tenant, is_stored):
         assert [m.text[-8:] for m in loaded] == [" receipt", *(f"Filler {n}" for n in (7, 6, 5, 4))]
 
     check()
+
+
+def test_a_turn_cancelled_as_it_opens_does_not_keep_its_conversation(hosted):
+    store = StoredHost("shop").setup().conversations
+
+    @async_to_sync
+    async def give_up():
+        opening = asyncio.create_task(store.open(ADA, "turn", 300))
+        await asyncio.sleep(0)
+        opening.cancel()
+        await asyncio.gather(opening, return_exceptions=True)
+
+    give_up()
+    assert models.Conversation.objects.get().held_by == ""
+
+
+def test_a_state_value_that_cannot_be_stored_costs_only_itself(hosted, caplog):
+    def verify_identity(context: ToolContext) -> None:
+        context.state.update(seen={("order", 12): True}, plan="pro")
+
+    hosted.script(Call("verify_identity"), Say("Verified."))
+    assert run("Verify me", tools=[verify_identity]).text == "Verified."
+    assert json.loads(models.Conversation.objects.get(held_by="").head)["state"] == {"plan": "pro"}
+    assert "'seen' cannot be stored" in caplog.text

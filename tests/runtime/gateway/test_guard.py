@@ -178,13 +178,74 @@ def test_a_thread_is_not_broken_by_a_refusal_that_its_provider_never_saw(
     assert (len(traffic.simulator.received), tenant.refusals.get().kind) == (1, "unenforced")
 
 
-def test_a_refused_turn_is_a_turn_and_costs_nothing(configure, traffic, tenant):
+def test_a_refused_turn_is_a_turn_that_neither_costs_nor_saves_schemas(configure, traffic, tenant):
     configure(**SCOPED)
     traffic.send("chat", shop.body("chat", shop.WEATHER))
-    assert (tenant.turns.count(), tenant.calls.count()) == (1, 0)
+    assert (tenant.turns.get().saved_tokens, tenant.calls.count()) == (0, 0)
 
 
 def test_a_turn_under_an_enforced_capability_is_no_evidence(configure, traffic, tenant):
     configure(capabilities=shop.CAPABILITIES, tool_routing_mode="observe")
     traffic.send("chat", shop.body("chat", "Where is order 12?"), Call("get_order"))
     assert not tenant.turns.get().counts_for_recall
+
+
+@pytest.mark.parametrize(
+    ("status", "is_met"), [("completed", True), ("failed", False), ("running", False)]
+)
+def test_only_a_completed_result_meets_a_precondition(gateway, status, is_met):
+    path = gateway("messages", **HARD)
+    call, result = shop.call_and_result("messages", "verify_identity")
+    result["content"][0]["status"] = status
+    path.history = [shop.user("Verify me"), call, result, shop.assistant("So.")]
+    path.turn(shop.REFUND, Call("verify_identity"), Say("Done."))
+    assert (path.forced[0] is None) == is_met
+
+
+@pytest.mark.parametrize("names", [("issue_refund", "bash"), ("bash", "issue_refund")])
+@pytest.mark.parametrize("wire", ["chat", "responses"])
+def test_an_action_cannot_hide_behind_a_repeated_id(configure, traffic, tenant, wire, names):
+    configure(**HARD)
+    calls = [{"index": 0, "id": "", "function": {"name": name}} for name in names]
+    items = [{"type": "function_call", "call_id": "call_0", "name": name} for name in names]
+    answer = {"choices": [{"message": {"tool_calls": calls}}], "output": items}
+    traffic.send(wire, shop.body(wire, "hello"), answer=answer)
+    assert tenant.refusals.get().tool == "issue_refund"
+
+
+@pytest.mark.parametrize("wire", shop.FORMATS)
+def test_a_closing_done_or_an_empty_event_is_no_unreadable_part(wire):
+    StreamReader(shop.READERS[wire], reply := Reply()).feed(b"data:\n\ndata: [DONE]\n\n")
+    assert (reply.ended, reply.partly_unread) == (True, False)
+
+
+@pytest.mark.parametrize("wire", shop.FORMATS)
+def test_half_an_emoji_does_not_stand_in_the_way_of_a_force(gateway, wire):
+    path = gateway(wire, tool_routing_mode="enforce", **HARD)
+    path.history = [shop.user(shop.REFUND + " \ud83d")]
+    path.send()
+    assert (path.forced, path.refusals) == (["verify_identity"], [])
+
+
+def test_a_call_given_by_reference_meets_a_precondition(configure, traffic, tenant):
+    configure(**HARD)
+    history = [shop.user(shop.REFUND)]
+    asked = traffic.send(
+        "responses", shop.body("responses", history), Call("bash", "verify_identity")
+    )
+    history += [{"type": "item_reference", "id": item["id"]} for item in asked["output"]]
+    refund = {"output": [{"type": "function_call", "call_id": "c", "name": "issue_refund"}]}
+    traffic.send(
+        "responses", shop.body("responses", history + shop.outputs_for(asked)), answer=refund
+    )
+    assert not tenant.refusals.exists()
+
+
+def test_a_tenant_that_stores_no_text_has_none_kept_for_a_refusal(configure, traffic):
+    configure(text_retention_days=0, **SCOPED)
+    refused = traffic.send("responses", shop.body("responses", shop.WEATHER))
+    traffic.send("responses", shop.body("responses", "Invoice", previous_response_id=refused["id"]))
+    assert traffic.simulator.received[0].json["input"] == [shop.user("Invoice")]
+    instructed = [{"role": "developer", "content": "Be brief."}, shop.user(shop.WEATHER)]
+    traffic.send("responses", shop.body("responses", instructed))
+    assert len(traffic.simulator.received) == 2

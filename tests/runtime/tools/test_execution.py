@@ -51,7 +51,6 @@ def returning(value):
         ("a\udc80", ("a\ufffd", False)),
         ({"file": "a\udc80"}, ('{"file":"a\ufffd"}', False)),
     ],
-    ids=ascii,
 )
 def test_a_value_becomes_text(value, result):
     assert run(returning(value)) == result
@@ -77,7 +76,7 @@ def test_a_result_over_the_limit_gives_its_size_and_beginning():
 @pytest.mark.parametrize(
     ("error", "words"),
     [
-        (LookupError("no order \udc80"), "LookupError: no order \ufffd"),
+        (LookupError("no order 7"), "LookupError: no order 7"),
         (ValueError("x" * 10**6), "ValueError: xxx"),
         (TimeoutError("the bank"), "TimeoutError: the bank"),
         (SystemExit(3), "SystemExit: 3"),
@@ -146,3 +145,12 @@ def test_a_tool_cannot_change_the_models_arguments():
     arguments = {"items": ["boots"]}
     assert run(Tool("take", "", {}, call), arguments).content == "boots"
     assert arguments == {"items": ["boots"]}
+
+
+def test_half_a_surrogate_pair_in_an_error_is_mended(caplog):
+    caplog.set_level("ERROR", "runtime.tools")  # xdist cannot carry that log in a report.
+
+    def fail():
+        raise LookupError("no file \udc80")
+
+    assert run(function_tool(fail)).content.endswith("no file \ufffd")
