@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 
 VIEW = "levers.view_tenant"
 EDIT = "levers.change_tenant"
+VERSIONS = "levers.view_version"
 READ_TEXT = "telemetry.view_turn"
 RUN_TURNS = "runtime.add_conversation"
 READ_CONVERSATIONS = "runtime.view_conversation"

@@ -4,6 +4,8 @@
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
+    if amount < 0:
+        return "−" + dollars(-amount) if amount <= -1e-6 else dollars(0)
     if amount >= 0.1 or amount == 0:
         return f"${amount:,.2f}"
     return "$" + f"{amount:.6f}".rstrip("0").ljust(4, "0") if amount >= 1e-6 else "<$0.000001"

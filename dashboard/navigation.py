@@ -47,6 +47,7 @@ _GROUPS = {
     "Configuration": [
         _list("Catalogue", "build", "levers.cataloguetool"),
         _list("Versions", "history", "levers.version"),
+        _list("Audit log", "fact_check", "levers.auditentry"),
         _list("Providers", "cloud", "levers.provider"),
         _list("Prices", "sell", "telemetry.price"),
         _list("Model profiles", "tune", "levers.modelprofile"),

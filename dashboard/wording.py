@@ -36,11 +36,11 @@ LEVERS = {
     ),
     "tool_routing_mode": Lever(
         "Tool routing",
-        "Each change of tools loses the prompt cache.",
+        "What it does to the cache depends on the delivery; see Savings.",
         {
             "off": "The provider receives each request as it was sent.",
             "observe": "Routing is measured; the provider still receives every tool.",
-            "enforce": "The provider receives only the kept tools. Misses can no longer be seen.",
+            "enforce": "The model gets only the kept tools, so misses can no longer be seen.",
         },
     ),
     "intent_filter_mode": Lever(
@@ -62,15 +62,24 @@ LEVERS = {
         },
     ),
 }
+DELIVERIES = {
+    "auto": "For each model, the cheapest of these that is safe and can hold it to a subset.",
+    "filter": "Send each turn's subset. Every change of subset loses the cache.",
+    "grow": "Send every tool chosen so far. The cache lasts between additions.",
+    "defer": "Keep the mapped tools out of the prompt until a turn needs them. The cache lasts.",
+    "restrict": "Send every tool, and forbid the others. Claude can only be forbidden all of them.",
+}
 OBSTACLES: dict[str, str] = {
     Obstacle.BOUND_THINKING: (
-        "The model ties its thinking to the list of tools, and would reject the conversation if "
-        "that list changed."
+        "The model ties its thinking to the list of tools, so only `defer` can narrow it, and only "
+        "from the start of a conversation."
     ),
     Obstacle.UNKNOWN_MODEL: (
         "The model has no profile, so it may reject a changed list of tools. Add a model profile "
         "if it does not."
     ),
+    Obstacle.UNSUPPORTED: "The model or its provider does not take the chosen delivery.",
+    Obstacle.REJECTED: "The provider rejected our delivery. Refusals has the details.",
     Obstacle.THREAD: "A message thread fixes its tools when it starts.",
     Obstacle.TOOLS_CHANGED: "The caller changed its tools in the middle of the turn.",
     Obstacle.ONLY_DEFERRED: "Only deferred tools would have been left, which providers refuse.",

@@ -6,9 +6,9 @@ class LeversConfig(AppConfig):
     name = "levers"
 
     def ready(self) -> None:
-        from levers.models import GatewayKey, ModelProfile, Provider, Revision, Tenant
+        from levers.models import GatewayKey, ModelProfile, Provider, Revision, Rollout, Tenant
 
-        for model in (Tenant, Provider, GatewayKey, ModelProfile):
+        for model in (Tenant, Provider, GatewayKey, ModelProfile, Rollout):
             post_save.connect(Revision.advance, sender=model)
             post_delete.connect(Revision.advance, sender=model)
         m2m_changed.connect(Revision.advance, sender=GatewayKey.tenants.through)

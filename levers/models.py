@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -27,6 +28,8 @@ class Tenant(models.Model):
         "Version", null=True, on_delete=models.SET_NULL, related_name="+", editable=False
     )
     created_at = models.DateTimeField(default=timezone.now, editable=False)
+    # What `auto` goes by: for each model, the deliveries in the order of their forecast bills.
+    cheapest = models.JSONField(default=dict, editable=False)
 
     class Meta:
         ordering = ["name", "slug"]
@@ -38,6 +41,11 @@ class Tenant(models.Model):
     def live(self) -> "Version":
         assert self.live_version is not None
         return self.live_version
+
+    @property
+    def as_live(self) -> LiveTenant:
+        share = Rollout.shares(tenant=self).get(self.pk, 1.0)
+        return replace(self.live.as_live, enforced_share=share, cheapest=self.cheapest)
 
 
 class Version(models.Model):
@@ -93,6 +101,81 @@ class Draft(models.Model):
     @property
     def composition(self) -> Composition:
         return Composition.parse(self.document)
+
+
+class Rollout(models.Model):
+    """Enforce for a share of a tenant's conversations, with the rest held out to watch."""
+
+    STAGES = (0.1, 0.5, 0.95)
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="rollouts")
+    share = models.FloatField(default=STAGES[0])
+    needs_approval = models.BooleanField(default=False)
+    guards_cost = models.BooleanField(default=True)  # Off if a higher bill was accepted.
+    awaits_approval = models.BooleanField(default=False)
+    started_at = models.DateTimeField(default=timezone.now)
+    stage_started_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True)
+    outcome = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant"], condition=models.Q(ended_at=None), name="one_running_rollout"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.tenant} at {self.share:.0%}"
+
+    @classmethod
+    def running(cls, **filters: object) -> "models.QuerySet[Rollout]":
+        return cls.objects.filter(ended_at=None, **filters)
+
+    @classmethod
+    def shares(cls, **filters: object) -> dict[int, float]:
+        return dict(cls.running(**filters).values_list("tenant", "share"))
+
+    @property
+    def next_share(self) -> float | None:
+        return next((share for share in self.STAGES if share > self.share), None)
+
+
+class AuditEntry(models.Model):
+    """Who changed what is enforced, and why. It outlives its tenant."""
+
+    tenant = models.ForeignKey(Tenant, models.SET_NULL, null=True, related_name="audit")
+    slug = models.SlugField("tenant's slug", db_index=False)
+    at = models.DateTimeField(default=timezone.now)
+    actor = models.CharField(max_length=200)
+    action = models.CharField(max_length=30)
+    detail = models.TextField()
+    reason = models.TextField(blank=True)
+    alert_is_due = models.BooleanField(default=False)
+
+    class Meta:
+        verbose_name_plural = "audit log"
+        ordering = ["-id"]
+        indexes = [
+            models.Index(fields=["id"], name="alert_due", condition=models.Q(alert_is_due=True))
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.slug}: {self.action}"
+
+    @classmethod
+    def add(
+        cls,
+        tenant: Tenant,
+        actor: str,
+        action: str,
+        detail: str,
+        reason: str = "",
+        *,
+        alert: bool = False,
+    ) -> None:
+        words = {"actor": actor, "action": action, "detail": detail, "reason": reason}
+        cls.objects.create(tenant=tenant, slug=tenant.slug, alert_is_due=alert, **words)
 
 
 class CatalogueTool(models.Model):
@@ -183,7 +266,7 @@ class ModelProfile(models.Model):
     model = models.CharField(max_length=200, unique=True, help_text="The whole model id.")
     binds_tools = models.BooleanField(
         default=True,
-        help_text="Its thinking blocks are refused once the tools change, so it gets every tool.",
+        help_text="Its thinking blocks are refused once its list of tools changes.",
     )
     forcing = models.CharField(
         max_length=20,
@@ -197,6 +280,8 @@ class ModelProfile(models.Model):
     thinks_by_default = models.BooleanField(default=True)
     tool_changes = models.BooleanField("takes tool changes mid-conversation", default=False)
     cache_minimum = models.PositiveIntegerField("shortest cached prompt, in tokens", default=4096)
+    cache_minutes = models.PositiveIntegerField("minutes that an automatic cache lasts", default=5)
+    tool_prompt_tokens = models.PositiveIntegerField("tokens that any tool adds", default=0)
 
     class Meta:
         ordering = ["model"]

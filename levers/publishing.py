@@ -4,11 +4,21 @@ from collections.abc import Collection
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.utils import timezone
 
 from levers.core.changes import ConflictError, describe_changes, merge
 from levers.core.composition import Composition
 from levers.core.validation import CompositionError, unknown
-from levers.models import BUILT_IN_PROVIDERS, Draft, McpServer, Provider, Tenant, Version
+from levers.models import (
+    BUILT_IN_PROVIDERS,
+    AuditEntry,
+    Draft,
+    McpServer,
+    Provider,
+    Rollout,
+    Tenant,
+    Version,
+)
 from levers.tenants import lock_tenants, with_live_versions
 
 
@@ -22,7 +32,9 @@ def create_tenant(composition: Composition, author: str) -> Tenant:
 
 
 @transaction.atomic
-def publish(tenant: Tenant, edited: Composition, author: str, base: Version | None) -> Version:
+def publish(
+    tenant: Tenant, edited: Composition, author: str, base: Version | None, reason: str = ""
+) -> Version:
     """Publish an edit of `base`, keeping what others have published since.
 
     With no `base`, it replaces whatever is live. An edit that changes nothing adds no version.
@@ -34,7 +46,7 @@ def publish(tenant: Tenant, edited: Composition, author: str, base: Version | No
         if clashes:
             raise ConflictError(*clashes)
     if edited != current.live.composition:
-        _add_version(current, edited, author)
+        _add_version(current, edited, author, reason)
     tenant.name, tenant.live_version = current.name, current.live
     return current.live
 
@@ -52,9 +64,24 @@ def combine(
 
 
 @transaction.atomic
-def switch(tenant: Tenant, author: str, **modes: str) -> Version:
+def switch(tenant: Tenant, author: str, reason: str = "", **modes: str) -> Version:
+    """Setting tool routing by hand, to Enforce too, ends a guarded rollout."""
     live = lock_tenants([tenant.pk])[tenant.pk].live
-    return publish(tenant, live.composition.changed(**modes), author, live)
+    if mode := modes.get("tool_routing_mode"):
+        end_rollout(
+            tenant, author, f"Tool routing was set to {mode} for every conversation.", reason
+        )
+    return publish(tenant, live.composition.changed(**modes), author, live, reason)
+
+
+def end_rollout(
+    tenant: Tenant, actor: str, outcome: str, reason: str = "", *, is_rollback: bool = False
+) -> None:
+    for rollout in Rollout.running(tenant=tenant):
+        rollout.ended_at, rollout.outcome = timezone.now(), outcome
+        rollout.save()
+        action = "rollout rolled back" if is_rollback else "rollout ended"
+        AuditEntry.add(tenant, actor, action, outcome, reason, alert=is_rollback)
 
 
 def save_draft(tenant: Tenant, owner: User, edited: Composition, base: Version) -> Draft:
@@ -65,8 +92,8 @@ def save_draft(tenant: Tenant, owner: User, edited: Composition, base: Version) 
 
 
 @transaction.atomic
-def publish_draft(draft: Draft) -> Version:
-    version = publish(draft.tenant, draft.composition, draft.owner.username, draft.base)
+def publish_draft(draft: Draft, reason: str = "") -> Version:
+    version = publish(draft.tenant, draft.composition, draft.owner.username, draft.base, reason)
     draft.delete()
     return version
 
@@ -113,7 +140,7 @@ def _check_slug(tenant: Tenant, edited: Composition) -> None:
         raise CompositionError(f"slug: must stay {tenant.slug!r}")
 
 
-def _add_version(tenant: Tenant, composition: Composition, author: str) -> None:
+def _add_version(tenant: Tenant, composition: Composition, author: str, reason: str = "") -> None:
     check_references(composition)
     previous = tenant.live_version
     before = previous.composition if previous else Composition(slug=tenant.slug)
@@ -126,3 +153,7 @@ def _add_version(tenant: Tenant, composition: Composition, author: str) -> None:
     )
     tenant.name = composition.name or composition.slug
     tenant.save()
+    changes = "; ".join(tenant.live.changes)[:2000]
+    AuditEntry.add(tenant, author, "published", f"Version {tenant.live.number}. {changes}", reason)
+    if composition.tool_routing_mode != "enforce":
+        end_rollout(tenant, author, f"Version {tenant.live.number} does not enforce tool routing.")

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from levers.core.conversation import ToolCall
 from levers.core.cues import Cue
+from levers.core.delivery import UNTOUCHED, Rewrite
 from levers.core.forcing import Selection
 from telemetry.local_file import connect
 
@@ -28,6 +29,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     message_digest: bytes = b""
     toolset: str = ""
     kept: tuple[str, ...] | None = None  # None unless the turn is enforced and narrowed.
+    place: int = 0  # How many replies came before this one.
+    rewrite: Rewrite = UNTOUCHED
     force: Selection | None = None
     # The conversation has been on a model that binds its thinking to the list of tools.
     bound: bool = False

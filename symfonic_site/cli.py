@@ -77,4 +77,5 @@ def _use_demo_data() -> None:
         LEVERS_DATABASE_URL="",
         LEVERS_BROKER_URL="",
         LEVERS_SECRET_KEY="",
+        LEVERS_ALERT_URLS="",
     )

@@ -21,6 +21,7 @@ class Environment(BaseSettings):
     broker_url: str = ""
     secret_key: str = ""
     allowed_hosts: str = ""
+    alert_urls: str = ""
     https: bool = False
     debug: bool = False
     demo: bool = False

@@ -15,6 +15,7 @@ _here = Path(__file__).parent
 SECRET_KEY = _env.prepare_data_dir()
 LEVERS_DATA_DIR = _env.data_dir
 LEVERS_DEMO = _env.demo
+LEVERS_ALERT_URLS = _env.alert_urls.split()
 DEBUG = _env.debug
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *_env.allowed_hosts.replace(",", " ").split()]
 
@@ -125,6 +126,12 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BEAT_SCHEDULE = {
     "catch-up": {"task": "telemetry.tasks.catch_up", "schedule": 30, "options": {"expires": 30}},
+    "watch": {"task": "telemetry.tasks.watch", "schedule": 60, "options": {"expires": 60}},
+    "forecast": {
+        "task": "telemetry.tasks.forecast_some",
+        "schedule": 60,
+        "options": {"expires": 60},
+    },
     "expire-ledger": {"task": "runtime.tasks.expire_ledger", "schedule": 3600},
     "expire-conversations": {"task": "runtime.tasks.expire_conversations", "schedule": 300},
     "episodes": {

@@ -52,12 +52,18 @@ def _priced_call(event: CallEvent, entered: dict[str, Rates]) -> Call:
         tools_offered=event.tools_offered,
         tools_sent=event.tools_sent,
         withheld_tokens=event.withheld_tokens,
+        conversation=event.conversation_id,
+        layout=event.layout,
+        delivery=event.delivery,
+        forced_tool=event.forced_tool,
+        needs_gateway=event.needs_gateway,
+        cache_miss=event.cache_miss,
         obstacle=event.obstacle,
         violations=list(event.violations) or None,
         fault=event.fault,
         **{kind: getattr(usage, kind) for kind in TOKEN_KINDS},
     )
-    listed = list_rates(event, call.at)
+    listed = list_rates(event.provider_kind, event.provider_url, event.model, usage, call.at)
     if rates := entered.get(event.model) or listed:
         rates.charge(call)
     if listed:  # An entered price covers tokens only.

@@ -1,19 +1,17 @@
 """What the live keyword map would break and save, from a tenant's own turns."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from statistics import NormalDist
 
 from django.db.models import Count, F, Sum
 
 from levers.models import Tenant
+from telemetry.bounds import Sample
 from telemetry.models import Grain, RoutingRollup
 from telemetry.rollups import ROUTING_COUNTERS
 
-_Z_95_ONE_SIDED = NormalDist().inv_cdf(0.95)
 _SUMS = [Sum(name) for name in ROUTING_COUNTERS]
 
 
@@ -27,6 +25,12 @@ class RoutingTotals:
     enforced_turns: int = 0
     tool_turns: int = 0
     missed_turns: int = 0
+    prompted_turns: int = 0
+    opening_turns: int = 0
+    off_topic_turns: int = 0
+    right_refusals: int = 0
+    wrong_refusals: int = 0
+    presumed_wrong_refusals: int = 0
     schema_tokens: int = 0
     saved_tokens: int = 0
     stale_turns: int = 0  # Not yet replayed under the live rules, and in none of the above.
@@ -38,6 +42,12 @@ class RoutingTotals:
     @property
     def recall(self) -> float | None:
         return 1 - self.missed_turns / self.tool_turns if self.tool_turns else None
+
+    @property
+    def fair_recall(self) -> float | None:
+        """Without the turns that the map was edited for."""
+        counted = self.tool_turns - self.prompted_turns
+        return 1 - self.missed_turns / counted if counted else None
 
     @property
     def saved_share(self) -> float | None:
@@ -65,30 +75,9 @@ def routing_series(tenant: Tenant, grain: str) -> dict[datetime, RoutingTotals]:
     return {start: RoutingTotals.of(sums) for start, *sums in values}
 
 
-@dataclass(frozen=True)
-class RecallBound:
-    lower: float | None
-    conversations: int
-
-
-def recall_bound(tenant: Tenant, totals: RoutingTotals) -> RecallBound:
-    """The one-sided 95% lower bound on recall, with conversations as the sample.
-
-    Misses cluster, so the turns of one conversation are taken to be fully correlated. Kish's
-    formula then gives the effective sample size, which a few long conversations cannot inflate.
-    """
-    sizes = (
-        tenant.turns.filter(counts_for_recall=True).values("conversation").annotate(n=Count("*"))
-    )
+def recall_sample(tenant: Tenant, totals: RoutingTotals) -> Sample:
+    turns = tenant.turns.filter(counts_for_recall=True, prompted_edit=False)
+    sizes = turns.values("conversation").annotate(n=Count("*"))
     sums = sizes.aggregate(count=Count("n"), turns=Sum("n"), squares=Sum(F("n") * F("n")))
-    if totals.recall is None or not sums["count"]:
-        return RecallBound(None, 0)
-    effective_size = int(sums["turns"]) ** 2 / int(sums["squares"])
-    return RecallBound(wilson_lower(totals.recall, effective_size), sums["count"])
-
-
-def wilson_lower(share: float, size: float) -> float:
-    z = _Z_95_ONE_SIDED
-    centre = share + z * z / (2 * size)
-    spread = z * math.sqrt(share * (1 - share) / size + z * z / (4 * size * size))
-    return max(0.0, (centre - spread) / (1 + z * z / size))
+    counts = (int(sums[name] or 0) for name in ("count", "turns", "squares"))
+    return Sample.clustered(totals.fair_recall, *counts)

@@ -89,10 +89,11 @@ class _Importer:
             yield ToolsSeenEvent(tenant.id, self._now, toolset.digest, toolset.tools, definitions)
         keeps_text = tenant.composition.text_retention_days > 0
         history = [turn.remembered() for turn in transcript.turns]
-        conversation_id = ""
+        conversation_id, steps = "", transcript.steps()
         for position, turn_id in enumerate(self._turn_ids(transcript)):
             conversation_id = conversation_id or turn_id
             exchange = history[position]
+            self._now += 1e-6  # So that their times keep them in order.
             situation = Situation(
                 readable(transcript.turns[position].user),
                 tuple(history[max(0, position - REMEMBERED_TURNS) : position]),
@@ -101,7 +102,9 @@ class _Importer:
             decision = decide(tenant.rules, situation, toolset)
             yield decision_event(stamp, tenant.rules, situation, decision, toolset, is_import=True)
             reply = exchange.reply if keeps_text else ""
-            yield TurnProgressEvent(tenant.id, self._now, turn_id, exchange.called, reply)
+            yield TurnProgressEvent(
+                tenant.id, self._now, turn_id, exchange.called, reply, tuple(steps[position])
+            )
 
     def _turn_ids(self, transcript: Transcript) -> Iterator[str]:
         """Ids follow from content, so importing again adds only the turns that differ."""

@@ -14,6 +14,7 @@ from telemetry.models import StoredToolset, Turn
 class Ruling(NamedTuple):
     label: str
     kept: Collection[str]
+    in_scope: bool
 
 
 def load_toolsets(turns: Iterable[Turn]) -> dict[str, Toolset]:
@@ -33,17 +34,25 @@ def rule_on(turn: Turn, rules: Rules, toolset: Toolset | None) -> Ruling | None:
     if toolset is None:
         return None
     if turn.rules == rules.digest:
-        return Ruling(turn.label, toolset.names if turn.kept is None else turn.kept)
+        return Ruling(turn.label, toolset.names if turn.kept is None else turn.kept, turn.in_scope)
+    return decide_again(turn, rules, toolset)
+
+
+def decide_again(turn: Turn, rules: Rules, toolset: Toolset) -> Ruling | None:
     situation = situation_of(turn)
     if situation is None:
         return None
     decision = decide(rules, situation, toolset)
-    return Ruling(decision.verdict.label, decision.kept)
+    return Ruling(decision.verdict.label, decision.kept, decision.in_scope)
 
 
 def judge(turn: Turn, rules: Rules, toolset: Toolset | None) -> None:
-    ruling = rule_on(turn, rules, toolset)
-    turn.judged_rules = rules.digest
+    apply_ruling(turn, rules, toolset, rule_on(turn, rules, toolset))
+
+
+def apply_ruling(turn: Turn, rules: Rules, toolset: Toolset | None, ruling: Ruling | None) -> None:
+    was_missed = bool(turn.missed)
+    turn.judged_rules, turn.off_topic = rules.digest, bool(ruling and not ruling.in_scope)
     if ruling is None or toolset is None:
         turn.judged_label, turn.schema_tokens, turn.saved_tokens = "", 0, 0
         turn.counts_for_recall, turn.missed = False, None
@@ -55,3 +64,4 @@ def judge(turn: Turn, rules: Rules, toolset: Toolset | None) -> None:
     turn.counts_for_recall = not toolset.names.isdisjoint(turn.called) and not turn.is_enforced
     missed = [name for name in turn.called if name in toolset.names and name not in ruling.kept]
     turn.missed = missed if missed and turn.counts_for_recall else None
+    turn.prompted_edit = (turn.prompted_edit or was_missed) and not turn.missed

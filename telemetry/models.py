@@ -3,6 +3,7 @@ from decimal import Decimal
 from django.core.validators import MinValueValidator
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from levers.models import Tenant
 
@@ -41,10 +42,14 @@ class Turn(models.Model):
     rules = models.CharField(max_length=16)
     mode = models.CharField(max_length=10)
     is_enforced = models.BooleanField(default=False)  # By L2 or by L4.
+    is_holdout = models.BooleanField(default=False)
+    is_opening = models.BooleanField(default=False)
+    in_scope = models.BooleanField(default=True)
     is_sent = models.BooleanField(default=True)  # False if it ended before any call.
     label = models.CharField(max_length=10)
     kept = models.JSONField(null=True)  # Null when every tool was kept.
     notes = models.JSONField(null=True)  # The type and payload of each `ExtensionEvent`.
+    steps = models.JSONField(null=True)  # For an import: the sizes of the calls that it took.
 
     # What the live rules make of it. An empty label means that it cannot be replayed.
     judged_rules = models.CharField(max_length=16)
@@ -53,6 +58,11 @@ class Turn(models.Model):
     saved_tokens = models.PositiveIntegerField(default=0)
     counts_for_recall = models.BooleanField(default=False)
     missed = models.JSONField(null=True)  # Null when nothing was missed.
+    off_topic = models.BooleanField(default=False)
+
+    # It was a miss until an edit, so it cannot show that the edited map is good.
+    prompted_edit = models.BooleanField(default=False)
+    refusal_is_right = models.BooleanField(null=True)  # The operator's mark.
 
     class Meta:
         indexes = [
@@ -65,9 +75,12 @@ class Turn(models.Model):
                 fields=["tenant", "at"], name="turn_missed", condition=Q(missed__isnull=False)
             ),
             models.Index(
-                fields=["tenant", "conversation", "counts_for_recall"],
+                fields=["tenant", "conversation", "counts_for_recall", "prompted_edit"],
                 name="turn_for_recall",
                 condition=Q(counts_for_recall=True),
+            ),
+            models.Index(
+                fields=["tenant", "at"], name="turn_off_topic", condition=Q(off_topic=True)
             ),
         ]
 
@@ -114,6 +127,14 @@ class Call(Metered):
     priced = models.BooleanField()
     tools_offered = models.PositiveIntegerField()
     tools_sent = models.PositiveIntegerField()
+    conversation = models.CharField(max_length=200, blank=True)
+    layout = models.JSONField(null=True)
+    delivery = models.CharField(max_length=10, blank=True)
+    forced_tool = models.CharField(max_length=200, blank=True)
+    needs_gateway = models.BooleanField(default=False)
+    cache_miss = models.CharField(
+        "the provider's reason for a cache miss", max_length=200, blank=True
+    )
     obstacle = models.CharField("why every tool was sent", max_length=20, blank=True)
     violations = models.JSONField("withheld tools that were called", null=True)
     fault = models.TextField(blank=True)
@@ -122,6 +143,11 @@ class Call(Metered):
         indexes = [
             models.Index(fields=["tenant", "id"], name="call_by_tenant"),
             models.Index(fields=["turn"], name="call_by_turn"),
+            models.Index(
+                fields=["tenant", "at", "conversation"],
+                name="call_needs_gateway",
+                condition=Q(needs_gateway=True),
+            ),
             models.Index(fields=["model"], name="call_unpriced", condition=Q(priced=False)),
         ]
 
@@ -231,6 +257,12 @@ class RoutingRollup(Rollup):
     enforced_turns = models.BigIntegerField()
     tool_turns = models.BigIntegerField()
     missed_turns = models.BigIntegerField()
+    prompted_turns = models.BigIntegerField()
+    opening_turns = models.BigIntegerField()
+    off_topic_turns = models.BigIntegerField()
+    right_refusals = models.BigIntegerField()
+    wrong_refusals = models.BigIntegerField()
+    presumed_wrong_refusals = models.BigIntegerField()
     schema_tokens = models.BigIntegerField()
     saved_tokens = models.BigIntegerField()
 
@@ -278,6 +310,33 @@ class SelectionRollup(Rollup):
 
     def __str__(self) -> str:
         return f"{self.procedure} at {self.start}"
+
+
+class StoredForecast(models.Model):
+    tenant = models.OneToOneField(Tenant, models.CASCADE, primary_key=True, related_name="+")
+    settings = models.CharField(max_length=32)  # A digest of those that it was made with.
+    activity = models.BigIntegerField()  # Calls and turns so far, to tell when there are more.
+    made_at = models.DateTimeField()
+    result = models.JSONField()
+
+    def __str__(self) -> str:
+        return self.settings
+
+
+class Preview(models.Model):
+    """A replay of a composition that is not live, against the one that is."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="previews")
+    settings = models.CharField(max_length=32)
+    document = models.JSONField()
+    total = models.PositiveIntegerField()
+    done = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    touched_at = models.DateTimeField(null=True)  # By the job that has it.
+    result = models.JSONField(null=True)
+
+    def __str__(self) -> str:
+        return f"{self.done} of {self.total}"
 
 
 def _rate(name: str, *, falls_back_to: str = "") -> "models.DecimalField[Decimal, Decimal]":

@@ -5,7 +5,6 @@ from datetime import datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from levers.core.events import CallEvent
 from levers.core.usage import Usage
 from telemetry.models import NANOS_PER_USD, Call, Price
 
@@ -26,10 +25,15 @@ class Rates:
     cache_write_1h: Decimal | None = None
     web_search: Decimal = Decimal(0)
 
-    def charge(self, call: Call) -> None:
+    @property
+    def filled(self) -> tuple[Decimal, Decimal, Decimal]:
+        """For a cache read, a write and a one-hour write."""
         read = self.uncached if self.cache_read is None else self.cache_read
         write = self.uncached if self.cache_write is None else self.cache_write
-        write_1h = write if self.cache_write_1h is None else self.cache_write_1h
+        return read, write, write if self.cache_write_1h is None else self.cache_write_1h
+
+    def charge(self, call: Call) -> None:
+        read, write, write_1h = self.filled
         long_writes = min(call.cache_write_1h, call.cache_write)
         writing = (call.cache_write - long_writes) * write + long_writes * write_1h
         call.uncached_cost = round(call.uncached * self.uncached * _NANOS_PER_TOKEN)
@@ -55,14 +59,14 @@ def load_list_prices() -> "DataSnapshot":
     return get_snapshot()
 
 
-def list_rates(event: CallEvent, at: datetime) -> Rates | None:
-    """The provider's published rates for this call, from the table that genai-prices ships."""
-    vendor, url = _seller(event)
+def list_rates(kind: str, url: str, name: str, usage: Usage, at: datetime) -> Rates | None:
+    """A provider's published rates for one call, from the table that genai-prices ships."""
     try:
-        provider, model = load_list_prices().find_provider_model(event.model, None, vendor, url)
+        provider, model = load_list_prices().find_provider_model(
+            name, None, *_seller(kind, url, name)
+        )
     except LookupError:
         return None
-    usage = event.usage
     context = {"service_tier": usage.service_tier, "speed": usage.speed}
     # A reseller's tiers need not be those of the maker whose entry stands in for its own.
     is_own = any(model is listed for listed in provider.models)
@@ -80,13 +84,13 @@ def list_rates(event: CallEvent, at: datetime) -> Rates | None:
     )
 
 
-def _seller(event: CallEvent) -> tuple[str | None, str | None]:
-    if event.provider_kind == "openai-compatible":
+def _seller(kind: str, url: str, model: str) -> tuple[str | None, str | None]:
+    if kind == "openai-compatible":
         # By address alone: a model on your own server does not cost what someone else charges.
-        return None, event.provider_url
-    if event.provider_kind == "simulator":
-        return ("anthropic" if event.model.startswith("claude") else "openai"), None
-    return event.provider_kind, None
+        return None, url
+    if kind == "simulator":
+        return ("anthropic" if model.startswith("claude") else "openai"), None
+    return kind, None
 
 
 def _at_size(rate: Any, usage: Usage) -> Decimal:

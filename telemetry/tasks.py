@@ -1,14 +1,26 @@
 """Background jobs. Each finds its work in the database, so a lost message only delays it."""
 
+import time
+from contextlib import suppress
+from datetime import timedelta
+
 from celery import shared_task
+from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
-from levers.models import Tenant
+from levers.core.changes import ConflictError
+from levers.core.composition import Composition
+from levers.models import Rollout, Tenant
 from levers.tenants import with_live_versions
-from telemetry import replay
+from telemetry import alerts, previews, replay, rollouts
 from telemetry.calls import price_unpriced_calls
 from telemetry.evidence import routing_totals
+from telemetry.forecast.bills import Forecast
+from telemetry.forecast.stored import current_forecast
+from telemetry.models import Preview, StoredForecast
 from telemetry.retention import erase_expired_text
+
+_FORECASTING_SECONDS = 10
 
 
 @shared_task
@@ -23,15 +35,49 @@ def price_calls() -> int:
 
 
 @shared_task
+def preview(preview_id: int) -> None:
+    previews.run_preview(preview_id)
+
+
+@shared_task
 def catch_up() -> None:
     """Do whatever is outstanding, including what a command or a crash left behind."""
-    tenants = list(with_live_versions())
+    tenants, now = list(with_live_versions()), timezone.now()
     for tenant in tenants:
-        erase_expired_text(tenant, timezone.now())
+        erase_expired_text(tenant, now)
     price_unpriced_calls()
     for tenant_id, totals in routing_totals(tenants).items():
         if totals.stale_turns:
             replay_tenant(tenant_id)
+    Preview.objects.filter(created_at__lt=now - timedelta(days=1)).delete()
+    for preview_id in previews.waiting().values_list("pk", flat=True):
+        preview(preview_id)
+
+
+@shared_task
+def forecast_tenant(tenant_id: int) -> None:
+    for tenant in with_live_versions().filter(pk=tenant_id):
+        current_forecast(tenant, can_wait=True)
+
+
+@shared_task
+def forecast_some() -> None:
+    """The oldest forecasts first, and only for a while, so that the other jobs get their turn."""
+    made = StoredForecast.objects.filter(tenant=OuterRef("pk")).values("made_at")
+    deadline = time.monotonic() + _FORECASTING_SECONDS
+    for tenant in with_live_versions().order_by(Subquery(made).asc(nulls_first=True)):
+        current_forecast(tenant, can_wait=True)
+        if time.monotonic() > deadline:
+            return
+
+
+@shared_task
+def watch() -> None:
+    for rollout in Rollout.running().select_related("tenant__live_version"):
+        with suppress(ConflictError):  # An operator got there first.
+            rollouts.check(rollout)
+    alerts.note_refusal_spikes(timezone.now())
+    alerts.send_due_alerts(timezone.now())
 
 
 def refresh_evidence(tenant: Tenant) -> None:
@@ -41,3 +87,19 @@ def refresh_evidence(tenant: Tenant) -> None:
         replay_tenant.delay(tenant.pk)
     elif stale:
         replay_tenant(tenant.pk)
+
+
+def forecast_now_or_soon(tenant: Tenant) -> Forecast | None:
+    """For a web request."""
+    if (forecast := current_forecast(tenant)) is None:
+        forecast_tenant.delay(tenant.pk)
+    return forecast
+
+
+def preview_now_or_soon(tenant: Tenant, candidate: Composition) -> Preview:
+    """For a web request."""
+    found, is_new = previews.find_or_start(tenant, candidate)
+    if is_new:
+        (preview if found.total <= previews.AT_ONCE else preview.delay)(found.pk)
+        found.refresh_from_db()
+    return found

@@ -64,6 +64,9 @@ def _new_turn(event: ToolRoutingDecisionEvent, continued: Turn | None) -> Turn:
         rules=event.rules,
         mode=event.mode,
         is_enforced=event.is_enforced,
+        is_holdout=event.is_holdout,
+        is_opening=event.is_opening,
+        in_scope=event.in_scope,
         is_sent=event.is_sent,
         label=event.intent_label,
         kept=None if len(kept) == event.total_tools else kept,
@@ -80,6 +83,7 @@ def _history_through(turn: Turn | None) -> tuple[Exchange, ...]:
 
 def _add_progress(turn: Turn, event: TurnProgressEvent) -> None:
     turn.called = list(dict.fromkeys([*turn.called, *event.called]))
+    turn.steps = event.steps or turn.steps
     if event.reply and turn.situation is not None:
         turn.reply = event.reply
 

@@ -59,13 +59,13 @@ class Traffic:
         """`answer` stands in for the simulator's, for what it does not simulate."""
         reader = shop.READERS[wire]
         request = reader.read_request(json.dumps(body).encode())
-        who = Caller(get_tenant(slug).live.as_live, **caller)
+        who = Caller(get_tenant(slug).as_live, **caller)
         call = self.pipeline.begin(who, request, self.provider, self.profiles)
         if call.error:
             drain(self.outbox, store_events)
             raise call.error
         self.simulator.script(*steps)
-        headers = {"anthropic-version": "2023-06-01"}
+        headers = {"anthropic-version": "2023-06-01", "anthropic-beta": call.delivery.beta}
         content, self.status = json.dumps(answer).encode(), 200
         if call.answer:
             content = call.answer

@@ -113,7 +113,7 @@ class GatewayPath(Path):
             raise StoppedError(call.error.message)
         if call.answer:
             return call, json.loads(call.answer)
-        headers = {"anthropic-version": "2023-06-01"}
+        headers = {"anthropic-version": "2023-06-01", "anthropic-beta": call.delivery.beta}
         answer = self.simulator.respond("POST", shop.PATHS[self.wire], headers, call.delivery.body)
         content = b"".join(answer.chunks)
         assert answer.status == 200, content

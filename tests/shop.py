@@ -18,6 +18,7 @@ KEYWORDS = {
 ALWAYS = ["search_faq", "hydrate_context"]  # One has no entry in the map; the other is pinned.
 TOOLS = [*KEYWORDS, *ALWAYS]
 SETTINGS = {
+    "tool_delivery": "filter",  # The plainest to read on the wire.
     "tool_trigger_keywords": KEYWORDS,
     "procedures": [
         {"id": "p", "action_tool": "issue_refund", "preconditions": ["verify_identity"]}

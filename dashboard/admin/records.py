@@ -7,13 +7,14 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
+from django.utils.text import Truncator
 from unfold.admin import ModelAdmin
 from unfold.paginator import InfinitePaginator
 
 from dashboard.formats import dollars
 from dashboard.wording import OBSTACLES
 from levers.core.composition_file import dump_file
-from levers.models import CatalogueTool, Version
+from levers.models import AuditEntry, CatalogueTool, Version
 from telemetry.models import Call
 
 
@@ -53,8 +54,13 @@ class CatalogueAdmin(RecordAdmin):
 
 @admin.register(Version)
 class VersionAdmin(RecordAdmin):
-    list_display = ["__str__", "summary", "author", "published_at"]
-    fields = ["tenant", "number", "author", "published_at", "changed", "composition_file"]
+    list_display = ["__str__", "summary", "author", "published_at", "replay"]
+    fields = ["tenant", "number", "author", "published_at", "changed", "replay", "composition_file"]
+
+    @admin.display
+    def replay(self, version: Version) -> str:
+        url = reverse("version", args=[version.tenant.slug, version.number])
+        return format_html('<a class="lv-link" href="{}">Replay or restore</a>', url)
 
     @admin.display(description="Changes")
     def summary(self, version: Version) -> str:
@@ -68,6 +74,17 @@ class VersionAdmin(RecordAdmin):
     @admin.display
     def composition_file(self, version: Version) -> str:
         return _preformatted(dump_file(version.composition, version.number, []))
+
+
+@admin.register(AuditEntry)
+class AuditAdmin(RecordAdmin):
+    list_display = ["at", "slug", "actor", "action", "summary", "reason"]
+    fields = ["at", "slug", "actor", "action", "detail", "reason"]
+    list_filter = ["tenant", "action"]
+
+    @admin.display(description="Detail")
+    def summary(self, entry: AuditEntry) -> str:
+        return Truncator(entry.detail).chars(120)
 
 
 @admin.register(Call)
@@ -86,7 +103,15 @@ class CallAdmin(RecordAdmin):
             "outcome",
             "duration_ms",
         ),
-        *("tools", "sent_whole_because", "violations", "fault"),
+        *(
+            "tools",
+            "delivery",
+            "forced_tool",
+            "cache_miss",
+            "sent_whole_because",
+            "violations",
+            "fault",
+        ),
         *("uncached", "cache_read", "cache_write", "output", "cost"),
     ]
     search_fields = ["turn__exact"]

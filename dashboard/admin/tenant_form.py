@@ -5,8 +5,8 @@ from typing import Any
 from django import forms
 from unfold import widgets
 
+from dashboard.wording import DELIVERIES
 from levers.core.composition import Composition
-from levers.core.fields import MODES
 from levers.core.validation import CompositionError
 from levers.models import Provider, Tenant
 from levers.publishing import check_references, rebase
@@ -15,7 +15,7 @@ from levers.tenants import lock_tenants
 SETTINGS = (
     "default_provider",
     "routes",
-    "tool_routing_mode",
+    "tool_delivery",
     "recall_target",
     "text_retention_days",
 )
@@ -59,11 +59,10 @@ class TenantForm(forms.ModelForm[Tenant]):
         widget=widgets.UnfoldAdminTextareaWidget({"rows": 2, "placeholder": "gpt- = openai"}),
         help_text="One a line: a model prefix, =, a provider. The longest prefix wins.",
     )
-    tool_routing_mode = forms.ChoiceField(
-        label="Tool routing",
-        choices=[(mode, mode.title()) for mode in MODES],
+    tool_delivery = forms.ChoiceField(
+        choices=[(name, f"{name}: {what}") for name, what in DELIVERIES.items()],
         widget=widgets.UnfoldAdminSelectWidget,
-        help_text="Observe measures and changes nothing. Enforce sends only the kept tools.",
+        help_text="How Enforce puts a subset on the wire. Savings shows what each would cost.",
     )
     recall_target = forms.FloatField(
         widget=widgets.UnfoldAdminDecimalFieldWidget,

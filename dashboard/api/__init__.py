@@ -8,7 +8,7 @@ from ninja import NinjaAPI
 from ninja.security import HttpBearer
 from ninja.security.session import SessionAuthIsStaff
 
-from dashboard.api import agent, compositions, evidence, installation, memories, refusals
+from dashboard.api import agent, compositions, evidence, installation, memories, refusals, rollouts
 from dashboard.models import ApiToken
 from levers.core.changes import ConflictError
 from levers.core.validation import CompositionError
@@ -40,6 +40,7 @@ api = NinjaAPI(
 )
 api.add_router("", compositions.router, tags=["Compositions"])
 api.add_router("", evidence.router, tags=["Evidence"])
+api.add_router("", rollouts.router, tags=["Rollouts"])
 api.add_router("", refusals.router, tags=["Refusals"])
 api.add_router("", agent.router, tags=["Agent"])
 api.add_router("", memories.router, tags=["Memory"])

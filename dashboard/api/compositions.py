@@ -14,7 +14,7 @@ from dashboard.access import EDIT, VIEW, require
 from levers import publishing
 from levers.catalogue import add_tools, advice_on, read_catalogue
 from levers.core.composition import Composition
-from levers.core.fields import ForceMode, Mode
+from levers.core.fields import ForceMode, Identifier, Mode
 from levers.models import CatalogueTool, Draft, Tenant, Version
 from levers.tenants import get_tenant, with_live_versions
 from telemetry.tasks import refresh_evidence
@@ -57,6 +57,7 @@ class DraftOut(Advised):
 class ModesIn(Schema):
     model_config = {"extra": "forbid"}
 
+    reason: Identifier = Field("", description="For the audit log.")
     procedural_force_tool_choice: ForceMode | None = None
     tool_routing_mode: Mode | None = None
     intent_filter_mode: Mode | None = None

@@ -20,7 +20,7 @@ from telemetry.costs import usage_by, usage_rollups
 from telemetry.misses import Miss, explain, missed_turns
 from telemetry.models import Grain
 from telemetry.report import Report, build_report
-from telemetry.tasks import refresh_evidence
+from telemetry.tasks import forecast_now_or_soon, refresh_evidence
 
 router = Router()
 
@@ -89,7 +89,7 @@ def get_report(request: HttpRequest, slug: str) -> Report:
     require(request, VIEW)
     tenant = get_tenant(slug)
     refresh_evidence(tenant)
-    return build_report(tenant)
+    return build_report(tenant, forecast_now_or_soon(tenant))
 
 
 @router.get("/tenants/{slug}/missed-turns", response=list[Miss])

@@ -66,6 +66,8 @@ class ProfileBody(Schema):
     thinks_by_default: bool = True
     tool_changes: bool = False
     cache_minimum: int = 4096
+    cache_minutes: int = 5
+    tool_prompt_tokens: int = 0
 
 
 @transaction.atomic

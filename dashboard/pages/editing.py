@@ -13,6 +13,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
 from dashboard.access import EDIT, View, require, signed_in
+from dashboard.pages.review import Review, reason_in
 from dashboard.pages.shell import render_page, tenant_or_404
 from levers.catalogue import advice_on
 from levers.core.changes import ConflictError, describe_changes
@@ -63,12 +64,6 @@ def posted_rows(form: QueryDict, prefix: str, *columns: str) -> list[dict[str, s
     ]
 
 
-def new_advice(tenant: Tenant, edited: Composition) -> list[str]:
-    """What the edit would fail to do, apart from what has already been accepted."""
-    known = advice_on(tenant.pk, tenant.live.composition)
-    return [remark for remark in advice_on(tenant.pk, edited) if remark not in known]
-
-
 def editor_view(form: type[Form], page: str, *, tab: str = "", then: str = "") -> View:
     @require_http_methods(["GET", "HEAD", "POST"])
     def view(request: HttpRequest, slug: str) -> HttpResponse:
@@ -91,18 +86,25 @@ class _Editor:
         self._drafts = self.tenant.drafts.filter(owner=signed_in(self.request))
 
     def show(self) -> HttpResponse:
-        draft = self._drafts.first()
-        shown = (draft or self.tenant.live).composition
-        changes = (
-            describe_changes(draft.base.composition.document(), draft.document) if draft else ()
-        )
+        tenant, draft = self.tenant, self._drafts.first()
+        if draft is None:
+            live = tenant.live
+            advice = advice_on(tenant.pk, live.composition)
+            return self._render(self.form.of(live.composition), live, advice=advice)
         return self._render(
-            self.form.of(shown),
-            draft.base if draft else self.tenant.live,
+            self.form.of(draft.composition),
+            draft.base,
             draft=draft,
-            draft_changes=list(changes),
-            advice=advice_on(self.tenant.pk, shown),
+            draft_changes=list(describe_changes(draft.base.composition.document(), draft.document)),
+            review=self._review(draft.composition, draft.base),
         )
+
+    def _review(self, edited: Composition, base: Version) -> Review:
+        try:
+            merged = rebase(edited, base, self.tenant.live)[0]
+        except CompositionError:  # Publishing will say what cannot be merged.
+            merged = edited
+        return Review.of(self.tenant, merged)
 
     def submit(self) -> HttpResponse:
         request, tenant = self.request, self.tenant
@@ -123,18 +125,20 @@ class _Editor:
                 base, form = draft.base, self.form.of(edited)
                 if clashes:
                     raise ConflictError(*clashes)
-            advice = new_advice(tenant, edited) if action == "publish" else []
-            # What the page showed when it was sent has been read.
-            if not set(advice) <= set(request.POST.getlist("advised")):
-                return self._render(form, base, advice=advice, awaits_consent=True)
+            is_going_live = action == "publish" and self._review(edited, base).is_passed_by(
+                request.POST
+            )
             with transaction.atomic():
                 draft = save_draft(tenant, user, edited, base)
-                version = publish_draft(draft) if action == "publish" else None
+                version = publish_draft(draft, reason_in(request.POST)) if is_going_live else None
         except ConflictError as error:
             return self._show_conflict(error, edited, base)
         except CompositionError as error:
             problems = [_KEYWORD_PATH.sub(r"\1:", problem) for problem in error.problems]
             return self._render(form, base, problems=problems, status=422)
+        if version is None and action == "publish":
+            messages.warning(request, "This is not live yet. Read the review, then publish again.")
+            return redirect(self.page, tenant.slug)
         if version is None:
             messages.success(request, "Your draft is saved. Nothing changes until you publish it.")
             return redirect(self.page, tenant.slug)

@@ -11,10 +11,11 @@ from django.views.decorators.http import require_safe
 from dashboard import charts
 from dashboard.formats import dollars
 from dashboard.pages.shell import render_page
-from levers.models import Tenant
+from levers.models import Rollout, Tenant
 from levers.tenants import with_live_versions
+from telemetry.bounds import lower_bound
 from telemetry.costs import UsageTotals, usage_by, usage_rollups
-from telemetry.evidence import RoutingTotals, routing_totals, wilson_lower
+from telemetry.evidence import RoutingTotals, routing_totals
 from telemetry.models import Grain
 
 TENANTS_PER_PAGE = 25
@@ -31,6 +32,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     rollups = usage_rollups(since=axis.starts[0]).filter(tenant__in=tenants)
     usage, routing = usage_by(rollups, "tenant"), routing_totals(tenants)
     whole = usage_by(rollups.exclude(obstacle=""), "tenant")
+    shares = Rollout.shares(tenant__in=tenants)
     by_day = usage_by(rollups, "start")
     days = [by_day.get(start, UsageTotals()) for start in axis.starts]
     calls = {
@@ -46,7 +48,9 @@ def overview(request: HttpRequest) -> HttpResponse:
         search=search,
         page=page,
         rows=[
-            _row(t, usage.get(t.pk, UsageTotals()), routing[t.pk], whole.get(t.pk)) for t in tenants
+            _row(t, usage.get(t.pk, UsageTotals()), routing[t.pk], whole.get(t.pk))
+            | {"share": shares.get(t.pk)}
+            for t in tenants
         ],
         has_simulated=rollups.filter(simulated=True).exists(),
         charts={"calls": axis.bars(calls), "cost": charts.ranking(spenders, charts.BLUE, dollars)},
@@ -59,7 +63,7 @@ def _row(
     recall, target, doubt = routing.recall, tenant.live.composition.recall_target, ""
     if recall is not None and recall < target:
         doubt = "under target"
-    elif recall is not None and wilson_lower(recall, routing.tool_turns) < target:
+    elif recall is not None and lower_bound(recall, routing.tool_turns) < target:
         # Counting conversations, as the tenant's own page does, would scan every tenant's turns.
         doubt = "too few turns to tell"
     whole_share = sent_whole.calls / usage.calls if sent_whole else None

@@ -10,33 +10,46 @@ from django.views.decorators.http import require_safe
 
 from dashboard import charts
 from dashboard.pages.shell import render_page, tenant_or_404
+from dashboard.verdicts import ROUTING, say
 from dashboard.wording import LEVERS, OBSTACLES
 from levers.models import Tenant
+from telemetry import rollouts
 from telemetry.evidence import RoutingTotals, routing_series
 from telemetry.misses import explain, missed_turns, misses_by_tool
 from telemetry.models import Grain
+from telemetry.readiness import readiness_by_lever
 from telemetry.report import build_report
-from telemetry.tasks import refresh_evidence
+from telemetry.tasks import forecast_now_or_soon, refresh_evidence
 
 MISSES_PER_PAGE = 20
 CHARTED_DAYS = 90
+_NEWS = timedelta(days=7)
+_OTHER_LEVERS = {
+    "procedural_force_tool_choice": "tenant-refusals",
+    "scope_filter_mode": "filters",
+    "intent_filter_mode": "filters",
+}
 
 
 @require_safe
 def routing(request: HttpRequest, slug: str) -> HttpResponse:
     tenant = tenant_or_404(slug)
     refresh_evidence(tenant)
-    report = build_report(tenant)
+    forecast = forecast_now_or_soon(tenant)
+    readiness = readiness_by_lever(tenant, forecast)
+    report = build_report(tenant, forecast, readiness[ROUTING])
     context: dict[str, Any] = {
         "tenant": tenant,
         "tab": "routing",
         "report": report,
-        "mode_effect": LEVERS["tool_routing_mode"].effects[report.tool_routing_mode],
+        "mode_effect": LEVERS[ROUTING].effects[report.tool_routing_mode],
+        **_rollout(tenant),
         "has_simulated": report.simulated_calls > 0,
     }
     if report.turns_awaiting_replay or not report.turns:
         done = report.turns - report.turns_awaiting_replay
         return render_page(request, "routing_pending", tenant.name, replayed=done, **context)
+    missed_tools = misses_by_tool(tenant).most_common(8)
     paginator = Paginator(missed_turns(tenant), MISSES_PER_PAGE)
     paginator.count = report.missed_turns
     page = paginator.get_page(request.GET.get("page"))
@@ -48,9 +61,31 @@ def routing(request: HttpRequest, slug: str) -> HttpResponse:
         misses=explain(tenant, list(page)),
         sent_whole=[(OBSTACLES[code], calls) for code, calls in report.calls_sent_whole.items()],
         whole_share=sum(report.calls_sent_whole.values()) / max(report.calls, 1),
-        charts=_charts(tenant),
+        charts=_charts(tenant) | {"missed": charts.ranking(missed_tools, charts.RED)},
+        missed_tools=missed_tools[:3],
+        forecast=forecast,
+        said=say(ROUTING, readiness[ROUTING]),
+        others=[
+            (LEVERS[name].label, getattr(tenant.live.composition, name), one, say(name, one), link)
+            for name, link in _OTHER_LEVERS.items()
+            for one in [readiness[name]]
+        ],
         **context,
     )
+
+
+def _rollout(tenant: Tenant) -> dict[str, Any]:
+    rollout = tenant.rollouts.order_by("pk").last()
+    if rollout is None or rollout.ended_at:
+        is_news = rollout and rollout.ended_at and timezone.now() - rollout.ended_at < _NEWS
+        return {"last_rollout": rollout if is_news else None}
+    health = rollouts.health(rollout)
+    return {
+        "rollout": rollout,
+        "health": health,
+        "arms": {"Enforced": health.enforced, "Holdout": health.holdout},
+        "waits_for": rollouts.waits_for(rollout, health),
+    }
 
 
 def _charts(tenant: Tenant) -> dict[str, charts.Figure]:
@@ -77,5 +112,4 @@ def _charts(tenant: Tenant) -> dict[str, charts.Figure]:
         "verdicts": axis.bars(verdicts),
         "tokens": axis.bars(tokens),
         "recall": axis.shares("Recall", [step.recall for step in steps], target),
-        "missed": charts.ranking(misses_by_tool(tenant).most_common(8), charts.RED),
     }

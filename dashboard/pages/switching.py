@@ -1,4 +1,4 @@
-"""Switches one lever of a tenant."""
+"""Switches one lever of a tenant, for every conversation or by a guarded rollout."""
 
 from typing import Any
 
@@ -9,33 +9,72 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from dashboard.access import signed_in
-from dashboard.pages.editing import new_advice
+from dashboard.pages.review import Review, reason_in
 from dashboard.pages.shell import render_page, tenant_or_404
+from dashboard.verdicts import ROUTING, verdicts_against
 from dashboard.wording import LEVERS
 from levers.core.validation import CompositionError
+from levers.models import Rollout, Tenant
 from levers.publishing import switch
+from telemetry import rollouts
 
 
 @require_POST
 def switch_mode(request: HttpRequest, slug: str) -> HttpResponse:
     tenant, form = tenant_or_404(slug), request.POST
-    setting, mode, back = form.get("setting", ""), form.get("mode", ""), form.get("next", "")
+    setting, mode = form.get("setting", ""), form.get("mode", "")
     if setting not in LEVERS or mode not in LEVERS[setting].effects:
         return HttpResponseBadRequest("The form names no lever, or no mode of that lever.")
     lever = LEVERS[setting]
-    if not (back.startswith("/") and url_has_allowed_host_and_scheme(back, allowed_hosts=None)):
-        back = "/"
     try:
-        advice = new_advice(tenant, tenant.live.composition.changed(**{setting: mode}))
-        if advice and mode != "off" and "confirmed" not in form:
-            asked: dict[str, Any] = {"setting": setting, "mode": mode, "lever": lever, "back": back}
-            return render_page(
-                request, "confirm", tenant.name, tenant=tenant, advice=advice, **asked
-            )
-        version = switch(tenant, signed_in(request).username, **{setting: mode})
+        review = Review.of(tenant, tenant.live.composition.changed(**{setting: mode}))
+        if (setting, mode) == (ROUTING, "enforce") and Rollout.running(tenant=tenant).exists():
+            review = _review_of_enforcing(tenant, "This ends the guarded rollout and its holdout.")
+        if mode != "off" and not review.is_passed_by(form):
+            return _ask(request, tenant, review, f"Switch {lever.label.lower()} to {mode}?")
+        version = switch(tenant, signed_in(request).username, reason_in(form), **{setting: mode})
     except CompositionError as error:
         messages.error(request, f"Nothing was switched. {error}")
     else:
         now = f"{lever.label} for {tenant} is now on {mode} (version {version.number})."
         messages.success(request, f"{now} {lever.effects[mode]}")
-    return redirect(back)
+    return redirect(_back(request))
+
+
+@require_POST
+def steer_rollout(request: HttpRequest, slug: str) -> HttpResponse:
+    tenant, form, actor = tenant_or_404(slug), request.POST, signed_in(request).username
+    try:
+        match form.get("step"):
+            case "start":
+                if not (review := _review_of_enforcing(tenant)).is_passed_by(form):
+                    return _ask(request, tenant, review, "Start a guarded rollout?")
+                rollouts.start(tenant, actor, reason_in(form), needs_approval="approve" in form)
+            case "advance":
+                rollouts.advance(tenant, actor, float(form.get("share", "")))
+            case "roll back":
+                rollouts.roll_back(tenant, actor, f"{actor} rolled it back.")
+            case _:
+                raise ValueError
+    except CompositionError as error:
+        messages.error(request, str(error))
+    except ValueError:
+        return HttpResponseBadRequest("The form names no step of a rollout.")
+    return redirect(_back(request))
+
+
+def _review_of_enforcing(tenant: Tenant, *advice: str) -> Review:
+    return Review(list(advice), verdicts_against(tenant, tenant.live.composition, [ROUTING]), None)
+
+
+def _ask(request: HttpRequest, tenant: Tenant, review: Review, question: str) -> HttpResponse:
+    again = ("setting", "mode", "step", "approve", "next")
+    context: dict[str, Any] = {"question": question, "review": review, "back": _back(request)}
+    context["fields"] = {name: request.POST[name] for name in again if name in request.POST}
+    return render_page(request, "confirm", tenant.name, tenant=tenant, **context)
+
+
+def _back(request: HttpRequest) -> str:
+    back = request.POST.get("next", "")
+    is_here = back.startswith("/") and url_has_allowed_host_and_scheme(back, allowed_hosts=None)
+    return back if is_here else "/"

@@ -11,3 +11,8 @@ register.filter(formats.count)
 @register.filter
 def kind(code: str) -> str:
     return wording.KINDS[code]
+
+
+@register.filter
+def words(code: str) -> str:
+    return code.replace("_", " ")

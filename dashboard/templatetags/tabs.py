@@ -7,6 +7,7 @@ register = template.Library()
 _TABS = {
     "routing": "Routing",
     "keywords": "Keywords",
+    "savings": "Savings",
     "levers": "Levers",
     "roles": "Models",
     "playground": "Playground",

@@ -74,10 +74,6 @@ class LeverSettings(Schema):
     @model_validator(mode="after")
     def _refuse_unkept_promises(self) -> Self:
         """An operator must never believe that a guard is on when nothing enforces it."""
-        if self.tool_delivery not in ("auto", "filter"):
-            raise ValueError(
-                f"tool_delivery: {self.tool_delivery!r} is not available in this release"
-            )
         if self.scope_filter_mode == "enforce" and not (self.scope and self.scope.keywords):
             raise ValueError("scope_filter_mode: it cannot be enforced until `scope` has keywords")
         return self

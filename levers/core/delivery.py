@@ -1,13 +1,21 @@
-"""Puts a turn's subset on the wire, unless that could get the conversation rejected."""
+"""Which tools a call carries, and how, so that the provider goes on accepting its conversation.
+
+This works on names alone. The gateway, the runtime and the cost forecast all plan with it.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from levers.core.profiles import ModelProfile, profile_for
-from levers.core.wire import Request
+from levers.core.tools import Toolset
+
+DELIVERIES = ("defer", "filter", "grow", "restrict")
+WITH_NO_HISTORY = ("defer", "filter")
+HELD = -1  # The place of an addition that is in a history which the provider stores.
 
 
 class Obstacle(StrEnum):
@@ -16,86 +24,171 @@ class Obstacle(StrEnum):
     BOUND_THINKING = "bound_thinking"
     UNKNOWN_MODEL = "unknown_model"
     THREAD = "thread"
+    UNSUPPORTED = "unsupported"
+    REJECTED = "rejected"
     TOOLS_CHANGED = "tools_changed"
     ONLY_DEFERRED = "only_deferred"
     OTHER_TOOLS = "other_tools"
     FAULT = "fault"
 
 
-class Delivery(Struct, frozen=True):
-    body: bytes
-    tools_sent: int
-    withheld: frozenset[str] = frozenset()
-    withheld_tokens: int = 0
+class Abilities(NamedTuple):
+    """What a model, on its provider and in its format, can be sent."""
+
+    obstacle: Obstacle | None = None  # To a list of tools that changes.
+    defers: bool | None = False  # None if the model is not known.
+    restricts: bool = False
+    is_messages: bool = False
+
+    def allows(self, delivery: str) -> bool:
+        special = {"defer": bool(self.defers), "restrict": self.restricts}
+        return special.get(delivery, self.obstacle is None)
+
+
+def abilities_of(
+    models: Sequence[str], format_name: str, provider_kind: str, added: Mapping[str, ModelProfile]
+) -> Abilities:
+    """`models` are all that may answer. This never depends on the turn."""
+    profiles, is_messages = (
+        [profile_for(model, added) for model in models],
+        format_name == "messages",
+    )
+    # OpenAI's formats have no signed thinking, unless a proxy serves Claude through them.
+    may_bind = is_messages or "claude" in models[0].lower()
+    obstacle = Obstacle.UNKNOWN_MODEL if may_bind and None in profiles else None
+    if any(profile and profile.binds_tools for profile in profiles):
+        obstacle = Obstacle.BOUND_THINKING
+    # A compatible server may answer 200 and ignore what it does not know.
+    is_official = provider_kind != "openai-compatible"
+    defers: bool | None = is_official and format_name != "chat"
+    if defers and all(profile.tool_changes for profile in profiles if profile):
+        defers = None if None in profiles else True
+    else:
+        defers = False
+    return Abilities(obstacle, defers, is_official, is_messages)
+
+
+class Addition(Struct, frozen=True, array_like=True):
+    place: int  # How many of the model's replies come before it.
+    tools: tuple[str, ...]
+
+
+class Rewrite(Struct, frozen=True, omit_defaults=True):
+    """What has been done to a conversation so far. Its delivery, once chosen, stays."""
+
+    delivery: str = ""
+    tools: tuple[str, ...] = ()  # Under `grow`, those chosen so far; under `defer`, the deferred.
+    additions: tuple[Addition, ...] = ()
+
+    @property
+    def added(self) -> tuple[str, ...]:
+        return tuple(name for addition in self.additions for name in addition.tools)
+
+    def gathered_at(self, place: int) -> "Rewrite":
+        """For a history in which the old places mean nothing: trimmed, or with the provider."""
+        return replace(self, additions=(Addition(place, self.added),)) if self.additions else self
+
+
+UNTOUCHED = Rewrite()
+
+
+class Form(Struct, frozen=True):
+    """How one call carries its tools."""
+
+    delivery: str = ""
+    listed: Set[str] | None = None  # None for all of them.
+    deferred: frozenset[str] = frozenset()
+    additions: tuple[Addition, ...] = ()
+    allowed: Set[str] | None = None  # Empty forbids every call. None leaves `tool_choice` alone.
     obstacle: Obstacle | None = None
 
+    @property
+    def changes_anything(self) -> bool:
+        return bool(self.deferred) or self.listed is not None or self.allowed is not None
 
-class Listing(NamedTuple):
-    """The tools to list in a request, and whether the model is to call none of them."""
+    def because(self, obstacle: Obstacle) -> "Form":
+        return replace(self, obstacle=obstacle)
 
-    names: set[str]
-    forbid_calls: bool
+    def in_prompt(self, toolset: Toolset) -> Set[str]:
+        if self.deferred:
+            added = {name for addition in self.additions for name in addition.tools}
+            return toolset.names - (self.deferred - added)
+        return toolset.names if self.listed is None else self.listed
 
 
-def listing_for(
-    callable_tools: Set[str], called: Set[str], names: Set[str], vendor: str
-) -> Listing:
-    """`called` is what the history has called, and `names` all that there is to list."""
-    listed = set(callable_tools)
+WHOLE = Form()
+
+
+class Occasion(NamedTuple):
+    """What is known of one call."""
+
+    abilities: Abilities
+    toolset: Toolset
+    called: Set[str]  # By the history.
+    place: int | None  # Where tools can be added now, if they can.
+    must_call: bool = False
+
+
+def begin(
+    choices: Iterable[str], occasion: Occasion, deferrable: Set[str]
+) -> tuple[Rewrite, Obstacle | None]:
+    """Give a conversation the first of the deliveries that is safe for it."""
+    abilities, toolset = occasion.abilities, occasion.toolset
+    delivery = next(filter(abilities.allows, choices), None)
+    if delivery is None:
+        return UNTOUCHED, abilities.obstacle or Obstacle.UNSUPPORTED
+    if delivery != "defer":
+        return Rewrite(delivery), None
+    deferred = (deferrable & toolset.names) - toolset.unroutable - occasion.called
+    upfront = [tool for tool in toolset.tools if tool.tokens and tool.name not in deferred]
+    if deferred and not upfront:  # Providers want one tool that is not deferred.
+        deferred = deferred - {
+            min(toolset.tools, key=lambda t: (t.name not in deferred, t.tokens)).name
+        }
+    return Rewrite(delivery, toolset.in_order(deferred)), None
+
+
+def advance(rewrite: Rewrite, wanted: Set[str] | None, occasion: Occasion) -> tuple[Rewrite, Form]:
+    """The form of one call. `wanted` is what the model may call, or None for every tool."""
+    abilities, names, delivery = occasion.abilities, occasion.toolset.names, rewrite.delivery
+    if not delivery or not names:
+        return rewrite, WHOLE
+    # A conversation that was signed with deferred tools has no other form that could be accepted.
+    if not (abilities.allows(delivery) or (delivery == "defer" and abilities.defers is None)):
+        return rewrite, Form(obstacle=abilities.obstacle or Obstacle.UNSUPPORTED)
+    wanted = names if wanted is None else wanted & names
+    if delivery == "defer":
+        return _deferred(rewrite, wanted, occasion)
+    if delivery == "restrict":
+        # Messages has no "only these": it can forbid every call, or none.
+        is_open = wanted == names or (bool(wanted) and abilities.is_messages)
+        return rewrite, Form(delivery, allowed=None if is_open else wanted)
+    if delivery == "grow":
+        wanted = names & {*wanted, *rewrite.tools}
+        rewrite = Rewrite(delivery, occasion.toolset.in_order(wanted))
+    return rewrite, _filtered(delivery, wanted, occasion)
+
+
+def _filtered(delivery: str, wanted: Set[str], occasion: Occasion) -> Form:
+    names, listed = occasion.toolset.names, set(wanted)
     # Anthropic does not promise to accept a past call to an unlisted tool, and some servers
     # refuse past calls when no tool is listed at all.
-    if vendor == "anthropic" or not listed:
-        listed |= called & names
-    if not listed and called:
+    if occasion.abilities.is_messages or not listed:
+        listed |= occasion.called & names
+    if not listed and (occasion.called or occasion.must_call):
         listed = set(names)
-    return Listing(listed, bool(listed) and not callable_tools)
+    forbids = bool(listed) and not wanted and not occasion.must_call
+    return Form(delivery, None if listed == names else listed, allowed=wanted if forbids else None)
 
 
-def whole(request: Request, obstacle: Obstacle | None = None, force: str = "") -> Delivery:
-    """The request with every tool: the caller's own bytes, unless a tool is forced."""
-    choice = request.format.choose_tool(request, force) if force else None
-    body = request.rewritten(None, choice) if force else request.body
-    return Delivery(body, len(request.tools.toolset.tools), obstacle=obstacle)
-
-
-def obstacle_to_filtering(request: Request, added: Mapping[str, ModelProfile]) -> Obstacle | None:
-    """Depends on the model and never on the turn, so that it holds for a whole conversation."""
-    if request.in_thread:
-        return Obstacle.THREAD
-    models = (request.model, *request.fallback_models)
-    return obstacle_in_models(models, request.format.vendor, added)
-
-
-def obstacle_in_models(
-    models: Sequence[str], vendor: str, added: Mapping[str, ModelProfile]
-) -> Obstacle | None:
-    profiles = [profile_for(model, added) for model in models]
-    if any(profile and profile.binds_tools for profile in profiles):
-        return Obstacle.BOUND_THINKING
-    # OpenAI's formats have no signed thinking, unless a proxy serves Claude through them.
-    may_bind = vendor == "anthropic" or "claude" in models[0].lower()
-    return Obstacle.UNKNOWN_MODEL if may_bind and None in profiles else None
-
-
-def filtered(request: Request, kept: Iterable[str], force: str = "") -> Delivery:
-    """The request with only the kept tools, and those it cannot do without."""
-    toolset, wire = request.tools.toolset, request.format
-    callable_tools = {*kept, *request.chosen, *request.referenced, *request.called_this_turn}
-    callable_tools &= toolset.names
-    if not callable_tools and (request.chosen or request.has_inline_tools):
-        # Removing or overriding `tool_choice` would take away those other tools as well.
-        return whole(request, Obstacle.OTHER_TOOLS)
-    sent, forbid_calls = listing_for(callable_tools, request.called, toolset.names, wire.vendor)
-    if request.must_call:
-        sent, forbid_calls = sent or set(toolset.names), False
-    if sent and sent <= request.tools.deferred:
-        return whole(request, Obstacle.ONLY_DEFERRED)
-    if sent == toolset.names and not forbid_calls:
-        return whole(request, force=force)
-    choice = wire.choose_tool(request, force) if force else None
-    return Delivery(
-        request.rewritten(sent, wire.choose_no_tool if forbid_calls else choice),
-        sum(tool.name in sent for tool in toolset.tools),
-        toolset.names - (callable_tools if forbid_calls else sent),
-        toolset.tokens_outside(sent),
-    )
+def _deferred(rewrite: Rewrite, wanted: Set[str], occasion: Occasion) -> tuple[Rewrite, Form]:
+    toolset = occasion.toolset
+    deferred = toolset.names.intersection(rewrite.tools)
+    needed = deferred.intersection(wanted).difference(rewrite.added)
+    if needed and occasion.place is not None:
+        addition = Addition(occasion.place, toolset.in_order(needed))
+        rewrite = replace(rewrite, additions=(*rewrite.additions, addition))
+    # With nothing added yet, only the tool that had to stay undeferred could be called.
+    forbids = not wanted and not rewrite.additions and not occasion.must_call
+    allowed = wanted if forbids else None
+    return rewrite, Form("defer", None, deferred, rewrite.additions, allowed)

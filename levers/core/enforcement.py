@@ -34,10 +34,6 @@ class Plan:
         return not (self.answer or self.stop)
 
 
-def skips_memory(composition: Composition, decision: Decision) -> bool:
-    return composition.intent_filter_mode == "enforce" and decision.verdict.label == "action"
-
-
 def plan_turn(
     composition: Composition,
     decision: Decision,

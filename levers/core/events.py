@@ -9,6 +9,7 @@ from msgspec.structs import astuple
 from levers.core.classifier import Label
 from levers.core.decision import Decision, Situation
 from levers.core.fields import ForceMode, Mode
+from levers.core.layout import Layout
 from levers.core.refusals import Kind
 from levers.core.rules import Rules
 from levers.core.tools import Tool, ToolDefinition, Toolset
@@ -47,6 +48,8 @@ class TurnProgressEvent(TenantEvent):
     turn_id: str
     called: tuple[str, ...]
     reply: str = ""
+    # For an import, which has no calls: each one's place, prompt, system and output, in tokens.
+    steps: tuple[tuple[int, int, int, int], ...] = ()
 
 
 class TurnEvent(TenantEvent):
@@ -89,6 +92,9 @@ class ToolRoutingDecisionEvent(TurnEvent):
     saved_tokens_estimate: int
     situation: Situation | None  # None when the tenant stores no text.
     is_enforced: bool = False  # By L2 or by L4.
+    is_holdout: bool = False  # A guarded rollout leaves its conversation with every tool.
+    in_scope: bool = True
+    is_opening: bool = False  # It is the first of its conversation.
     is_sent: bool = True  # False if it was refused or stopped before any call.
     continues_turn_id: str = ""  # The provider holds the history, and `situation` has none.
     end_user: str = ""
@@ -106,6 +112,7 @@ def decision_event(
     toolset: Toolset,
     *,
     is_import: bool = False,
+    is_holdout: bool = False,
     continues_turn_id: str = "",
     end_user: str = "",
 ) -> ToolRoutingDecisionEvent:
@@ -119,7 +126,10 @@ def decision_event(
         narrowed_tool_names=list(decision.kept),
         saved_tokens_estimate=decision.saved_tokens,
         situation=situation if rules.composition.text_retention_days else None,
-        is_enforced=rules.withholds_tools and not is_import,
+        is_enforced=rules.withholds_tools and not (is_import or is_holdout),
+        is_holdout=is_holdout,
+        in_scope=decision.in_scope,
+        is_opening=not (situation.history or continues_turn_id),
         continues_turn_id=continues_turn_id,
         end_user=end_user,
     )
@@ -176,7 +186,7 @@ def refusal(
 class ExtensionEvent(TurnEvent):
     handler = "on_extension_event"
 
-    type: Literal["intent_classified", "tool_call_rewritten"]
+    type: Literal["intent_classified", "tool_call_rewritten", "memory_skippable", "memory_skipped"]
     payload: dict[str, Any]
 
 
@@ -198,6 +208,11 @@ class CallEvent(TurnEvent):
     tools_sent: int
     withheld_tokens: int
     role: str = ""  # In the runtime.
+    layout: Layout | None = None
+    delivery: str = ""
+    forced_tool: str = ""
+    needs_gateway: bool = False  # Its thinking is signed over our rewrite.
+    cache_miss: str = ""
     obstacle: str = ""
     violations: tuple[str, ...] = ()  # Withheld tools that the model called all the same.
     fault: str = ""

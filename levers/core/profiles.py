@@ -18,6 +18,8 @@ class ModelProfile:
     binds_tools: bool = True
     tool_changes: bool = False
     cache_minimum: int = 4096
+    cache_minutes: int = 5  # Where the request cannot ask for a lifetime.
+    tool_prompt_tokens: int = 0  # What the provider adds to a prompt that has any tool.
 
 
 class Unforceable(NamedTuple):
@@ -29,30 +31,33 @@ def _family(prefix: str, names: str, profile: ModelProfile) -> dict[str, ModelPr
     return {prefix + name: profile for name in names.split()}
 
 
-# Where the check on `tools` depends on the account, it is taken to apply.
+# Where the check on `tools` depends on the account, it is taken to apply. The hidden prompt is
+# published for opus-4-6 and opus-5 alone; the others borrow the nearer figure.
 PROFILES: Mapping[str, ModelProfile] = {
     **_family(
         "claude-",
         "haiku-4-5 opus-4-5 opus-4-6",
-        ModelProfile("unless_thinking", False, False, False, 4096),
+        ModelProfile("unless_thinking", False, False, False, 4096, 5, 497),
     ),
-    "claude-sonnet-4-6": ModelProfile("unless_thinking", False, False, False, 1024),
-    "claude-opus-4-7": ModelProfile("always", False, False, False, 2048),
-    "claude-opus-4-8": ModelProfile("always", False, False, True, 1024),
-    "claude-sonnet-5": ModelProfile("always", True, False, False, 1024),
-    **_family("claude-", "opus-5 fable-5 mythos-5", ModelProfile("always", True, False, True, 512)),
-    "claude-haiku-5-5": ModelProfile("always", True, True, True, 512),
+    "claude-sonnet-4-6": ModelProfile("unless_thinking", False, False, False, 1024, 5, 497),
+    "claude-opus-4-7": ModelProfile("always", False, False, False, 2048, 5, 286),
+    "claude-opus-4-8": ModelProfile("always", False, False, True, 1024, 5, 286),
+    "claude-sonnet-5": ModelProfile("always", True, False, False, 1024, 5, 286),
+    **_family(
+        "claude-", "opus-5 fable-5 mythos-5", ModelProfile("always", True, False, True, 512, 5, 286)
+    ),
+    "claude-haiku-5-5": ModelProfile("always", True, True, True, 512, 5, 286),
     **_family(
         "claude-",
         "sonnet-5-5 opus-5-5 fable-5-1 mythos-5-1 opus-5-6 sonnet-5-6 fable-5-2 mythos-5-2",
-        ModelProfile("never", True, True, True, 512),
+        ModelProfile("never", True, True, True, 512, 5, 286),
     ),
     **_family("gpt-", "5.4 5.4-mini 5.5", ModelProfile("always", False, False, False, 1024)),
     **_family(
         "gpt-",
         "5.6-sol 5.6-terra 5.6-luna 6-astra 6-sol 6-luna 6.1-sol 6.1-terra 6.2-sol 6.2-astra "
         "6.3-astra",
-        ModelProfile("always", True, False, True, 1024),
+        ModelProfile("always", True, False, True, 1024, 30),
     ),
 }
 _SNAPSHOT_DATE = re.compile(r"-\d{4}-?\d\d-?\d\d$")
@@ -60,8 +65,11 @@ _SNAPSHOT_DATE = re.compile(r"-\d{4}-?\d\d-?\d\d$")
 
 def profile_for(model: str, added: Mapping[str, ModelProfile]) -> ModelProfile | None:
     """The operator's profile for a model, else ours, else None."""
-    undated = _SNAPSHOT_DATE.sub("", model)
-    return added.get(model) or added.get(undated) or PROFILES.get(undated)
+    return added.get(model) or added.get(family := undated(model)) or PROFILES.get(family)
+
+
+def undated(model: str) -> str:
+    return _SNAPSHOT_DATE.sub("", model)
 
 
 def why_unforceable(

@@ -89,6 +89,10 @@ CAUSES: Mapping[str, tuple[str, str]] = {
         "The ledger could not be used",
         "Check that the data folder's disk is writable and not full.",
     ),
+    "delivery_rejected": (
+        "The provider rejected the way that we sent the tools",
+        "Ask the provider for the feature, or choose another tool delivery under Settings.",
+    ),
     "hook_failed": (
         "An on_tool_call_dispatch hook failed, so the call was not run",
         "Mend the hook. The log has its traceback.",

@@ -29,6 +29,8 @@ class Rules:
         }
         self.scope_keywords = composition.scope.keywords if composition.scope else []
         self.withholds_tools = composition.withholds_tools
+        grouped = (tool for group in self.capabilities.values() for tool in group.tools)
+        self.deferrable = self.mapped.union(grouped).difference(composition.always_include_tools)
 
     def matchers(self, toolset: Toolset) -> Matchers:
         if not self.scope_keywords:
@@ -42,25 +44,24 @@ class Rules:
 
     @cached_property
     def digest(self) -> str:
-        """Equal for versions that keep the same tools, so that switching a mode needs no replay."""
+        """Equal for versions that decide alike, so that switching a mode needs no replay."""
         groups = {name: (group.keywords, group.tools) for name, group in self.capabilities.items()}
         pins = self.composition.always_include_tools
-        return _digest(LOGIC_REVISION, self.keywords, pins, self.prerequisites, groups)
-
-    @cached_property
-    def cue_digest(self) -> str:
-        """Equal for versions that read an earlier turn alike."""
-        return _digest(self.digest, self.scope_keywords)
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:16]
+        parts = [
+            LOGIC_REVISION,
+            self.keywords,
+            pins,
+            self.prerequisites,
+            groups,
+            self.scope_keywords,
+        ]
+        return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:16]
 
 
 @lru_cache(maxsize=512)
 def _scoped_matchers(rules: Rules, tool_names: frozenset[str]) -> Matchers:
     """In scope are all the tenant's keywords, and the subjects of its tools."""
-    groups = (group.keywords for group in rules.composition.capabilities.values())
+    groups = (group.keywords for group in rules.capabilities.values())
     lists = (rules.scope_keywords, subjects_of(tool_names), *rules.keywords.values(), *groups)
     scope = KeywordMatcher({"scope": {keyword for keywords in lists for keyword in keywords}})
     return Matchers(rules.unscoped_matchers.tools, rules.unscoped_matchers.capabilities, scope)

@@ -17,6 +17,7 @@ from levers.core.conversation import (
     succeeded_tools,
 )
 from levers.core.decision import Situation
+from levers.core.tools import estimate_tokens
 from levers.core.validation import unknown
 from levers.core.wire.chat import CallEntry, Function
 from levers.core.wire.decoding import MalformedError, as_name, decode
@@ -41,7 +42,13 @@ class _Record(Struct):
     tools: Raw = Raw(b"[]")
 
 
+class _Sizes(Struct):
+    messages: list[Raw] | None = None
+
+
 _RECORD = msgspec.json.Decoder(_Record)
+_SIZES = msgspec.json.Decoder(_Sizes)
+Step = tuple[int, int, int, int]  # Its place; its prompt, system prompt and output, in tokens.
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +56,24 @@ class Transcript:
     id: str | int | None
     turns: list[TurnMessages]
     tools: ToolList  # Empty unless the record lists its own.
+    record: bytes = b""
+
+    def steps(self) -> list[list[Step]]:
+        """For each turn, the sizes of the model calls that it must have taken."""
+        sizes = [estimate_tokens(len(raw)) for raw in decode(_SIZES, self.record).messages or ()]
+        turns: list[list[Step]] = []
+        place = system = prompt = 0
+        for size, message in zip(sizes, decode(_RECORD, self.record).messages or (), strict=True):
+            role = next(_read_messages([message]), Message("tool")).role
+            if role == "user":
+                turns.append([])
+            elif role == "assistant" and turns:
+                turns[-1].append((place, prompt, system, size))
+                place += 1
+            elif not turns:
+                system += size
+            prompt += size
+        return turns or [[]]
 
     def last_situation(self) -> Situation:
         """What was known when the last user message arrived."""
@@ -71,7 +96,7 @@ def read_transcript(record: bytes) -> Transcript:
         raise MalformedError("Expected a `messages` or a `text` field")
     if not turns:
         raise MalformedError("`messages` holds no user message")
-    return Transcript(parsed.id, turns, read_tools(bytes(parsed.tools)))
+    return Transcript(parsed.id, turns, read_tools(bytes(parsed.tools)), record)
 
 
 def _read_messages(messages: Iterable[_Message]) -> Iterator[Message]:

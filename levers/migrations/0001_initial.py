@@ -46,7 +46,7 @@ class Migration(migrations.Migration):
                     "binds_tools",
                     models.BooleanField(
                         default=True,
-                        help_text="Its thinking blocks are refused once the tools change, so it gets every tool.",
+                        help_text="Its thinking blocks are refused once its list of tools changes.",
                     ),
                 ),
                 (
@@ -72,6 +72,18 @@ class Migration(migrations.Migration):
                     "cache_minimum",
                     models.PositiveIntegerField(
                         default=4096, verbose_name="shortest cached prompt, in tokens"
+                    ),
+                ),
+                (
+                    "cache_minutes",
+                    models.PositiveIntegerField(
+                        default=5, verbose_name="minutes that an automatic cache lasts"
+                    ),
+                ),
+                (
+                    "tool_prompt_tokens",
+                    models.PositiveIntegerField(
+                        default=0, verbose_name="tokens that any tool adds"
                     ),
                 ),
             ],
@@ -151,6 +163,7 @@ class Migration(migrations.Migration):
                     "created_at",
                     models.DateTimeField(default=django.utils.timezone.now, editable=False),
                 ),
+                ("cheapest", models.JSONField(default=dict, editable=False)),
             ],
             options={
                 "ordering": ["name", "slug"],
@@ -267,6 +280,42 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Rollout",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("share", models.FloatField(default=0.1)),
+                ("needs_approval", models.BooleanField(default=False)),
+                ("guards_cost", models.BooleanField(default=True)),
+                ("awaits_approval", models.BooleanField(default=False)),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("stage_started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ended_at", models.DateTimeField(null=True)),
+                ("outcome", models.TextField(blank=True)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="rollouts",
+                        to="levers.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("ended_at", None)),
+                        fields=("tenant",),
+                        name="one_running_rollout",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="CatalogueTool",
             fields=[
                 (
@@ -294,6 +343,42 @@ class Migration(migrations.Migration):
                 "ordering": ["id"],
                 "constraints": [
                     models.UniqueConstraint(fields=("tenant", "name"), name="tool_name")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="AuditEntry",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("slug", models.SlugField(db_index=False, verbose_name="tenant's slug")),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("actor", models.CharField(max_length=200)),
+                ("action", models.CharField(max_length=30)),
+                ("detail", models.TextField()),
+                ("reason", models.TextField(blank=True)),
+                ("alert_is_due", models.BooleanField(default=False)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="audit",
+                        to="levers.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "audit log",
+                "ordering": ["-id"],
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("alert_is_due", True)), fields=["id"], name="alert_due"
+                    )
                 ],
             },
         ),

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from msgspec import Struct
 
 from levers.core import conversation as core
+from levers.core.delivery import Rewrite
 from levers.core.events import ToolRoutingDecisionEvent, TurnEvent
 from levers.core.tools import ToolDefinition
 from runtime.agent.config import RunScope
@@ -46,6 +47,7 @@ class Head(Struct):
     state: dict[str, Any] = {}
     # Fixed once a model has signed its thinking over them.
     bound_tools: tuple[ToolDefinition, ...] | None = None
+    rewrites: dict[str, Rewrite] = {}  # By format, as each provider sees a history of its own.
 
 
 class Conversation(Struct):

@@ -16,6 +16,7 @@ from runtime.agent.errors import TurnError
 from runtime.agent.memory import LocalMemories, MemoryStore
 from runtime.announcer import ToolAnnouncer
 from runtime.providers.base import ModelProvider
+from runtime.rejections import Rejections
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Setup:
     mcp_servers: Sequence[McpServerConfig] = ()
     record: Callable[[Sequence[Event]], object] | None = None  # To telemetry.
     secret: str = field(default_factory=secrets.token_hex, repr=False)  # For pseudonyms.
+    rejections: Rejections = field(default_factory=Rejections)
     announcer: ToolAnnouncer = field(default_factory=ToolAnnouncer)
 
     def model_for(self, role: str) -> ModelConfig:

@@ -2,14 +2,16 @@
 
 import time
 
+from levers.core.delivery import WHOLE
 from levers.core.events import CallEvent, Outcome, new_id
+from levers.core.layout import FIVE_MINUTES, Layout, layout_of
 from levers.core.roles import ModelConfig
 from levers.core.tools import Toolset, estimate_tokens
 from levers.core.usage import Usage
 from levers.core.wire.decoding import as_name
 from runtime.agent.events import LLMPreCallEvent
 from runtime.agent.reporter import Reporter
-from runtime.providers.base import ChatModel, OnText, Prompt, ProviderError
+from runtime.providers.base import ChatModel, OnText, Prompt, ProviderError, Route
 from runtime.providers.messages import AIMessage, HumanMessage, Message
 
 _NO_TOOLS = Toolset(())
@@ -28,20 +30,21 @@ class MeteredModel(ChatModel):
         if not isinstance(model, ChatModel):
             raise TypeError(f"{type(model).__name__} must be a subclass of ChatModel.")
         self._model, self._role, self._reporter, self._toolset = model, role, reporter, toolset
-        self.config, self.route, self.obstacle = config, model.route, model.obstacle
+        self.config, self.route, self.abilities = config, model.route, model.abilities
+        self.plan = WHOLE  # The form of the call that is being made.
 
     async def generate(self, prompt: Prompt, on_text: OnText) -> AIMessage:
-        tool_tokens = sum(tool.tokens for tool in prompt.tools)
-        prompt_tokens = tool_tokens + estimate_tokens(
-            len(prompt.system) + sum(map(_length, prompt.messages))
-        )
+        in_prompt, layout = self.plan.in_prompt(self._toolset), _layout(prompt, self.route)
+        withheld_tokens = self._toolset.tokens_outside(in_prompt)
+        tool_tokens = self._toolset.tokens - withheld_tokens
+        prompt_tokens = tool_tokens + layout.tokens
         await self._reporter.emit(
             LLMPreCallEvent(
                 *self._reporter.stamp.fields,
                 self._role,
                 self.config.model_name,
                 self.route.provider,
-                [tool.name for tool in prompt.tools],
+                list(self._toolset.in_order(in_prompt)),
                 prompt.force,
                 tool_tokens,
                 prompt_tokens,
@@ -79,12 +82,22 @@ class MeteredModel(ChatModel):
                     usage=Usage() if is_free else usage or estimate,
                     usage_is_estimate=not is_free and (usage is None or outcome != "completed"),
                     tools_offered=len(self._toolset.tools),
-                    tools_sent=len(prompt.tools),
-                    withheld_tokens=self._toolset.tokens_outside(t.name for t in prompt.tools),
+                    tools_sent=len(in_prompt),
+                    withheld_tokens=withheld_tokens,
                     role=self._role,
-                    obstacle=(self.obstacle or "") if self._toolset.tools else "",
+                    layout=layout if stamp.turn_id else None,
+                    delivery=self.plan.delivery,
+                    forced_tool=prompt.force,
+                    obstacle=self.plan.obstacle or "",
                 )
             )
+
+
+def _layout(prompt: Prompt, route: Route) -> Layout:
+    place = sum(isinstance(message, AIMessage) for message in prompt.messages)
+    size = len(prompt.system) + sum(map(_length, prompt.messages))
+    lifetime = FIVE_MINUTES if route.format == "messages" else 0
+    return layout_of(place, size, prompt.system, None, (0, lifetime, lifetime))
 
 
 def _length(message: Message) -> int:

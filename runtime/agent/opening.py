@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from levers.core.conversation import history_before_last, readable, split_turns
 from levers.core.decision import Situation, decide
-from levers.core.enforcement import Plan, plan_turn, skips_memory
+from levers.core.enforcement import Plan, plan_turn
 from levers.core.events import Stamp, TurnEvent, decision_event, refusal
 from levers.core.explanation import explain_levers, explain_tools
 from levers.core.masking import mask, pseudonym
@@ -29,6 +29,7 @@ class Opening:
     role: str = DEFAULT_ROLE
     offered: tuple[str, ...] | None = None
     skips_memory: bool = False
+    could_skip_memory: bool = False  # The filter observes, and would have.
     events: list[TurnEvent] = field(default_factory=list)
 
 
@@ -74,11 +75,16 @@ def _decide(
         explain_levers(composition, decision, len(toolset.tools)),
         explain_tools(decision, toolset),
     )
-    decided = decision_event(stamp, tenant.rules, situation, decision, toolset, end_user=end_user)
+    is_holdout = tenant.holds_out(conversation.id)
+    decided = decision_event(
+        stamp, tenant.rules, situation, decision, toolset, is_holdout=is_holdout, end_user=end_user
+    )
     decided.is_sent = plan.calls_model
     events: list[TurnEvent] = [
         decided,
         TurnDecidedEvent(*stamp.fields, role, config.model_name, *notes),
         *plan.events,
     ]
-    return Opening(plan, role, decision.offered, skips_memory(composition, decision), events)
+    memory_mode = composition.intent_filter_mode if role == "action" else "off"
+    offered = None if is_holdout else decision.offered
+    return Opening(plan, role, offered, memory_mode == "enforce", memory_mode == "observe", events)

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from levers.core.conversation import reply_ending
-from levers.core.delivery import Obstacle, listing_for
 from levers.core.enforcement import check_force, stop_message
-from levers.core.events import TurnProgressEvent
+from levers.core.events import ExtensionEvent, TurnProgressEvent
 from levers.core.forcing import Selection
-from levers.core.masking import pseudonym
 from levers.core.mcp_servers import McpServerConfig
+from levers.core.tools import estimate_tokens
 from levers.core.wire.decoding import as_name
 from runtime.agent.conversation import Conversation, TurnRecord, no_result, succeeded_in
 from runtime.agent.dispatch import Dispatcher
@@ -20,10 +19,11 @@ from runtime.agent.host import Setup
 from runtime.agent.memory import MemoryStore
 from runtime.agent.metering import MeteredModel
 from runtime.agent.opening import Opening, open_turn
-from runtime.agent.prompting import system_prompt, turn_context
+from runtime.agent.prompting import memory_lines, system_prompt, turn_context
 from runtime.agent.reporter import Reporter
+from runtime.agent.sending import Sender
 from runtime.agent.toolbox import Toolbox
-from runtime.providers.base import Prompt, ProviderError
+from runtime.providers.base import ProviderError
 from runtime.providers.messages import AIMessage, HumanMessage, Message, ToolMessage
 from runtime.tools.base import Tool, ToolContext
 
@@ -124,15 +124,25 @@ class Turn:
         await self._reporter.emit(
             MemoryLoadedEvent(*self._reporter.stamp.fields, memories, pinned_only)
         )
+        stamp = self._reporter.stamp
+        if pinned_only:
+            self._reporter.record([ExtensionEvent(*stamp.fields, "memory_skipped", {})])
+        elif opening.could_skip_memory:
+            skippable = [memory for memory in memories if not memory.pinned]
+            tokens = estimate_tokens(sum(map(len, memory_lines(skippable))))
+            payload = {"memory_ids": [memory.id for memory in skippable], "tokens": tokens}
+            self._reporter.record([ExtensionEvent(*stamp.fields, "memory_skippable", payload)])
         return turn_context(self._composition, memories, opening.offered, conversation.history)
 
     def _model(self, role: str) -> MeteredModel:
         config, toolset = self._setup.model_for(role), self._toolbox.catalogue.toolset
         chat = self._setup.provider.get_chat_model(config)
         model = MeteredModel(chat, config, role, self._reporter, toolset)
-        if self._conversation.head.bound_tools is not None and chat.route.format == "messages":
-            model.obstacle = model.obstacle or Obstacle.BOUND_THINKING
-        if model.obstacle and self._toolbox.outage and self._conversation.head.bound_tools is None:
+        if (
+            chat.abilities.obstacle
+            and self._toolbox.outage
+            and self._conversation.head.bound_tools is None
+        ):
             why = f"{config.model_name} would keep this conversation without those tools for good."
             raise TurnError(f"{self._toolbox.outage} {why}", "tools_unavailable")
         return model
@@ -149,7 +159,7 @@ class Turn:
             reply = await self._call(model, step, force if step == 1 else None)
             self._said.append(reply)
             self._record.messages = self._said
-            if model.obstacle:
+            if model.abilities.obstacle:
                 conversation.head.bound_tools = self._toolbox.catalogue.definitions
             if not reply.tool_calls:
                 return reply
@@ -180,7 +190,8 @@ class Turn:
                 streamed = True
                 await reporter.emit(TextEvent(*reporter.stamp.fields, step, text))
 
-        reply = await model.generate(self._prompt(model, force), on_text)
+        sender = Sender(self._setup, self._conversation, self._toolbox, reporter, model)
+        reply = await sender.send(self._said, force.pre_tool if force else "", on_text)
         called, stamp = tuple(as_name(call.name) for call in reply.tool_calls), reporter.stamp
         text = reply_ending(reply.content) if self._composition.text_retention_days else ""
         reporter.record([TurnProgressEvent(stamp.tenant_id, stamp.at, stamp.turn_id, called, text)])
@@ -192,23 +203,6 @@ class Turn:
         if reply.content and not streamed:
             await reporter.emit(TextEvent(*reporter.stamp.fields, step, reply.content))
         return reply
-
-    def _prompt(self, model: MeteredModel, force: Selection | None) -> Prompt:
-        conversation, catalogue = self._conversation, self._toolbox.catalogue
-        messages, names = conversation.history + self._said, catalogue.toolset.names
-        called = {c.name for m in messages if isinstance(m, AIMessage) for c in m.tool_calls}
-        vendor = "anthropic" if model.route.format == "messages" else "other"
-        listed, forbid_calls = listing_for(self._toolbox.callable, called, names, vendor)
-        if model.obstacle:
-            listed, forbid_calls = set(names), not self._toolbox.callable
-        return Prompt(
-            messages,
-            conversation.head.system,
-            [tool for tool in catalogue.definitions if tool.name in listed],
-            force.pre_tool if force else "",
-            forbid_calls,
-            pseudonym(self._setup.secret, self._setup.tenant.id, conversation.end_user),
-        )
 
     async def _save(self, *, is_over: bool) -> None:
         await self._setup.conversations.save(self._conversation, self._record, is_over=is_over)

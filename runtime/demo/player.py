@@ -58,7 +58,8 @@ class Player:
     def _send(self, client: Client, call: OpenCall, step: Say | Call) -> bool:
         """Returns whether the reply reached the client."""
         self._simulator.script(step)
-        answer = self._simulator.respond("POST", client.path, _HEADERS, call.delivery.body)
+        headers = _HEADERS | {"anthropic-beta": call.delivery.beta}
+        answer = self._simulator.respond("POST", client.path, headers, call.delivery.body)
         body = b"".join(answer.chunks)
         if answer.status != 200:
             raise RuntimeError(f"The simulator refused a sample conversation: {body.decode()}")

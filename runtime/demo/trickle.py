@@ -21,5 +21,5 @@ def trickle(stop: threading.Event) -> None:
         [sample] = chance.choices(samples, weights)
         for tenant in with_live_versions().filter(slug=sample.slug):
             turns = sample.draw_conversation(chance)
-            for _ in player.play(sample, tenant.live.as_live, turns):
+            for _ in player.play(sample, tenant.as_live, turns):
                 stop.wait(SECONDS_BETWEEN_TURNS)

@@ -75,19 +75,20 @@ class Gateway:
             return await self._pass_on(client, self._route(tenant, wire, models[1][1:]), b"")
         request = _read(wire, await client.read_body())
         provider = self._route(tenant, wire, request.model)
-        if path == _COUNT_TOKENS:
-            return await self._pass_on(client, provider, request.body)
-        key = credentials(provider)
+        key, profiles = credentials(provider), self._watcher.snapshot.profiles
         caller = Caller(
             tenant,
             client.headers.get("x-levers-conversation", "")[:200],
             is_retry=client.headers.get("x-stainless-retry-count", "0") != "0",
             state=_read_state(client.headers.get("x-levers-state")),
         )
+        if path == _COUNT_TOKENS:
+            counted = self._pipeline.as_last_sent(caller, request, provider, profiles)
+            return await self._pass_on(client, provider, counted.body, counted.beta)
         if wire is EMBEDDINGS:
             call = self._pipeline.begin_plain(caller, request, provider)
         else:
-            call = self._pipeline.begin(caller, request, provider, self._watcher.snapshot.profiles)
+            call = self._pipeline.begin(caller, request, provider, profiles)
         if call.entry:
             client.extra_headers.append((b"x-levers-turn", call.entry.turn_id.encode()))
         if call.error:
@@ -97,10 +98,12 @@ class Gateway:
             return await client.respond(200, [(b"content-type", kind)], call.answer)
         return await Relay(client, call, self._pipeline).run(self._upstreams, key)
 
-    async def _pass_on(self, client: Client, provider: ProviderConfig, body: bytes) -> None:
+    async def _pass_on(
+        self, client: Client, provider: ProviderConfig, body: bytes, beta: str = ""
+    ) -> None:
         """Relay a call that is free, and so is not recorded."""
         answer, content = await fetch(
-            self._upstreams, provider, client, credentials(provider), body
+            self._upstreams, provider, client, credentials(provider), body, beta
         )
         answer.close()
         await client.respond(answer.status, answer.headers, content)

@@ -1,15 +1,17 @@
 """One call, as it passes through the gateway."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from levers.core.conversation import reply_ending
-from levers.core.delivery import Delivery
+from levers.core.delivery import UNTOUCHED, Rewrite
 from levers.core.enforcement import stop_message
 from levers.core.events import LeverEvent, Outcome, Stamp
 from levers.core.live import LiveTenant
 from levers.core.procedures import State
 from levers.core.providers import ProviderConfig
 from levers.core.wire import MalformedError, Reply, Request
+from levers.core.wire.writing import Delivery
 from runtime.gateway.errors import GatewayError
 from runtime.gateway.guard import Guard
 from runtime.ledger import Entry
@@ -35,6 +37,10 @@ class OpenCall:
     started_at: float
     delivery: Delivery
     entry: Entry | None = None  # None for a call that is part of no conversation.
+    rewrite: Rewrite = UNTOUCHED  # The conversation's, as it will be if this call is accepted.
+    fallbacks: Iterator[tuple[Rewrite, Delivery]] = field(default_factory=lambda: iter(()))
+    rejected: Delivery | None = None  # The first form, once the provider has refused it.
+    force_was_named: bool = False  # By that refusal.
     succeeded: set[str] = field(default_factory=set)
     events: list[LeverEvent] = field(default_factory=list)
     guard: Guard | None = None
@@ -43,11 +49,24 @@ class OpenCall:
     error: GatewayError | None = None
     reply: Reply = field(default_factory=Reply)
     fault: str = ""
+    is_sent: bool = True
     finished: bool = False
 
     @property
-    def is_sent(self) -> bool:
-        return not self.answer and self.error is None
+    def needs_ledger(self) -> bool:
+        """Whether its conversation could be rejected if the ledger forgot this call."""
+        return bool(self.entry and self.entry.bound and self.rewrite.delivery == "defer")
+
+    def fall_back(self, error: bytes) -> bool:
+        """After a rejection: take the next form to try, if there is one."""
+        fallback = next(self.fallbacks, None)
+        if fallback:
+            self.rejected = self.rejected or self.delivery
+            self.force_was_named |= b"tool_choice" in error
+            self.rewrite, self.delivery = fallback
+            if self.guard and not self.delivery.forced:
+                self.guard.force = None
+        return fallback is not None
 
     @property
     def stamp(self) -> Stamp:

@@ -52,12 +52,17 @@ class Client:
         self.target: str = (path + b"?" + query if query else path).decode("latin-1")
         self.extra_headers: RawHeaders = []
 
-    def headers_for_provider(self) -> list[tuple[str, str]]:
+    def headers_for_provider(self, beta: str = "") -> list[tuple[str, str]]:
         forwarded = [
             (name, value)
             for name, value in self._header_list
             if name not in _NOT_FOR_PROVIDER and not name.startswith("x-levers-")
         ]
+        if beta:
+            betas = [value for name, value in forwarded if name == "anthropic-beta" and value]
+            forwarded = [header for header in forwarded if header[0] != "anthropic-beta"]
+            names = betas if beta in ",".join(betas) else [*betas, beta]
+            forwarded.append(("anthropic-beta", ",".join(names)))
         return [*forwarded, ("content-type", "application/json")]
 
     async def read_body(self) -> bytes:

@@ -1,6 +1,6 @@
 """Ledger keys: what lets a later request be traced to the reply that it follows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from levers.core.conversation import Message
 from levers.core.wire import Reply, Request
@@ -21,12 +21,14 @@ def _id_key(stored_id: str, tenant_id: int) -> bytes:
     return key_of("stored", stored_id, len(stored_id) < _UNIQUE_ID_CHARS and tenant_id)
 
 
-def last_reply_key(request: Request, caller: Caller) -> bytes | None:
+def keys_of_past_replies(request: Request, caller: Caller) -> Iterator[tuple[bytes, int]]:
+    """The key and place of the last reply, and then of the last that is signed."""
     messages = request.messages
-    for position in reversed(range(len(messages))):
-        if messages[position].role == "assistant":
-            return _message_keys(messages[:position], messages[position], caller)[0]
-    return None
+    replies = [n for n, message in enumerate(messages) if message.role == "assistant"]
+    signed = [place for place, n in enumerate(replies) if messages[n].signature]
+    for place in dict.fromkeys([len(replies) - 1, *signed[-1:]] if replies else ()):
+        position = replies[place]
+        yield _message_keys(messages[:position], messages[position], caller)[0], place
 
 
 def reply_keys(request: Request, reply: Reply, caller: Caller) -> list[bytes]:
@@ -36,7 +38,7 @@ def reply_keys(request: Request, reply: Reply, caller: Caller) -> list[bytes]:
 
 
 def call_key(call_id: str, caller: Caller) -> bytes | None:
-    return key_of(caller.scope, call_id) if len(call_id) >= _UNIQUE_ID_CHARS else None
+    return key_of(caller.tenant.id, call_id) if len(call_id) >= _UNIQUE_ID_CHARS else None
 
 
 def retry_key(request: Request, caller: Caller) -> bytes:
@@ -45,10 +47,15 @@ def retry_key(request: Request, caller: Caller) -> bytes:
 
 def _message_keys(before: Sequence[Message], reply: Message, caller: Caller) -> list[bytes]:
     """The surest key first. Clients may strip thinking, so a signature is never the only one."""
-    if keys := [key for call in reply.calls if (key := call_key(call.id, caller))]:
-        return keys
-    by_history = key_of(caller.scope, _last_two_turns([*before, reply]))
-    return [key_of(caller.scope, reply.signature), by_history] if reply.signature else [by_history]
+    by_id = [key for call in reply.calls if (key := call_key(call.id, caller))]
+    by_signature = [key_of(caller.tenant.id, reply.signature)] if reply.signature else []
+    if by_id:
+        return by_id + by_signature
+    words = _last_two_turns([*before, reply])
+    # Two conversations can end alike, but must not swap the rewrites that they were signed with.
+    last_signature = next((m.signature for m in reversed(before) if m.signature), "")
+    under_signature = [key_of(caller.scope, words, last_signature)] if last_signature else []
+    return [*(by_signature or under_signature), key_of(caller.scope, words)]
 
 
 def _last_two_turns(messages: Sequence[Message]) -> list[object]:

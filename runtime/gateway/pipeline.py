@@ -4,24 +4,32 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
 
-from levers.core.delivery import Obstacle, filtered, obstacle_to_filtering, whole
+from levers.core.delivery import Obstacle
 from levers.core.enforcement import Plan, plan_turn, stop_message
-from levers.core.events import Outcome, ProcedureSelectionEvent, refusal
-from levers.core.forcing import Selection
+from levers.core.events import Outcome, ProcedureSelectionEvent, RefusalEvent, refusal
 from levers.core.masking import mask, pseudonym
 from levers.core.procedures import blocked_tools
-from levers.core.profiles import ModelProfile, Unforceable, why_unforceable
+from levers.core.profiles import Unforceable, why_unforceable
 from levers.core.providers import ProviderConfig
 from levers.core.refusals import Kind
 from levers.core.wire import Request
 from levers.core.wire.own_replies import own_reply
+from levers.core.wire.writing import Delivery, whole
 from runtime.gateway import marks, unsent
 from runtime.gateway.call import Caller, Ending, OpenCall
+from runtime.gateway.delivering import (
+    Profiles,
+    deliver,
+    deliver_everything,
+    occasion_of,
+    rewrite_so_far,
+)
 from runtime.gateway.errors import HARD_STOP, GatewayError
 from runtime.gateway.guard import Guard
 from runtime.gateway.recorder import Recorder
@@ -31,13 +39,11 @@ from runtime.gateway.turns import (
     start_turn,
     succeeded_so_far,
     turn_continued,
-    widened,
 )
 from runtime.ledger import Entry, Ledger
+from runtime.rejections import Rejections
 
 logger = logging.getLogger(__name__)
-
-Profiles = Mapping[str, ModelProfile]
 
 
 class Pipeline:
@@ -49,6 +55,7 @@ class Pipeline:
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._ledger, self._recorder, self._clock, self._secret = ledger, recorder, clock, secret
+        self._rejections = Rejections()
 
     def begin_plain(self, caller: Caller, request: Request, provider: ProviderConfig) -> OpenCall:
         """A call that is costed, but that no lever applies to."""
@@ -58,38 +65,75 @@ class Pipeline:
         self, caller: Caller, request: Request, provider: ProviderConfig, profiles: Profiles
     ) -> OpenCall:
         """A call that comes back with an `answer` or an `error` is finished, and is not sent."""
-        call, previous = self.begin_plain(caller, request, provider), None
+        call, previous, is_ledger_read = self.begin_plain(caller, request, provider), None, False
         try:
-            call.request = unsent.without_own_ids(self._ledger, request, caller)
-            previous = find_previous(self._ledger, call.request, caller)
+            previous, is_ledger_read = self._trace(call), True
             self._apply_levers(call, previous, profiles)
         except GatewayError:
             raise
         except Exception as error:
             call.entry = call.entry or fresh_entry(caller, previous, call.started_at)
-            self._survive(call, error)
-        if not call.is_sent:
+            self._survive(call, error, profiles, is_ledger_read=is_ledger_read)
+        if call.answer or call.error:
+            call.is_sent = False
             self.finish(call, 200, "completed" if call.answer else "failed")
         return call
 
+    def as_last_sent(
+        self, caller: Caller, request: Request, provider: ProviderConfig, profiles: Profiles
+    ) -> Delivery:
+        """For counting tokens, where the provider checks signatures too. Nothing is recorded."""
+        call = self.begin_plain(caller, request, provider)
+        with suppress(sqlite3.Error):
+            self._trace(call)
+        occasion = occasion_of(request, provider, profiles, was_bound=False)
+        deliver_everything(call, occasion._replace(place=None), None)
+        return call.delivery
+
     def finish(self, call: OpenCall, status: int, outcome: Outcome) -> None:
-        """Record the call, once. The client must not have the end of its reply before this."""
+        """Record the call, once. The client must not have the end of its reply before this.
+
+        Nor must it have that end if this leaves the call with an `error`.
+        """
         if call.finished:
             return
         call.finished = True
         ending = Ending.of(call.reply, status, outcome, self._clock())
         if call.guard:
             call.events += call.guard.findings(call.reply)
+        if call.rejected and status < 300:
+            call.events.append(self._blame(call, call.rejected))
         try:
             self._remember(call, ending)
         except Exception as error:
             _note_fault(call, "ledger_failed", "The ledger could not be written", error)
+            if call.needs_ledger and call.reply.signature:
+                message = (
+                    "The gateway could not note this reply, so it cannot be continued. Try again."
+                )
+                call.error = GatewayError(503, message, retryable=True)
         try:
             self._recorder.record(call, ending)
         except Exception as error:
             logger.warning(
                 "A call of tenant %s could not be recorded: %r", call.stamp.tenant, error
             )
+
+    def _trace(self, call: OpenCall) -> Entry | None:
+        call.request = unsent.without_own_ids(self._ledger, call.request, call.caller)
+        previous = find_previous(self._ledger, call.request, call.caller)
+        call.rewrite = rewrite_so_far(call.request, previous)
+        return previous.entry if previous else None
+
+    def _blame(self, call: OpenCall, rejected: Delivery) -> RefusalEvent:
+        """The provider took the call once we had left something out. Say what."""
+        model, tool = call.request.model, rejected.forced
+        if tool and not call.delivery.forced and (call.force_was_named or not rejected.name):
+            reason = f"Provider {call.provider.name!r} rejected a forced tool_choice for {model}."
+            return refusal(
+                call.stamp, Kind.FORCING_REFUSAL, "provider", reason, tool=tool, model=model
+            )
+        return self._rejections.note(call.stamp, call.provider.name, model, rejected.name)
 
     def _apply_levers(self, call: OpenCall, previous: Entry | None, profiles: Profiles) -> None:
         caller, request = call.caller, call.request
@@ -105,16 +149,31 @@ class Pipeline:
                 call.error = GatewayError(HARD_STOP, stop_message(plan.stop))
             elif plan.answer:
                 self._answer(call, plan.answer)
-        if not call.is_sent:
+        if call.answer or call.error:
             return
         assert call.entry is not None
         force = call.entry.force if request.opens_turn else None
-        _deliver(call, call.entry, force, profiles)
+        self._deliver(call, call.entry, force.pre_tool if force else "", profiles)
         mode = composition.procedural_force_tool_choice
         if mode != "off":
             blocked = blocked_tools(composition.procedures, call.succeeded, caller.state)
             if force or blocked:
                 call.guard = Guard(call.stamp, request.model, mode == "hard", force, blocked)
+
+    def _deliver(self, call: OpenCall, entry: Entry, force: str, profiles: Profiles) -> None:
+        request, provider = call.request, call.provider
+        occasion = occasion_of(request, provider, profiles, was_bound=entry.bound)
+        if occasion.abilities.obstacle is Obstacle.BOUND_THINKING and not entry.bound:
+            call.entry = entry = replace(entry, bound=True)
+        wished = call.caller.tenant.deliveries_for(request.model)
+        choices = self._rejections.usable(call.stamp, provider.name, request.model, wished)
+        before = call.rewrite
+        deliver(call, occasion, choices, force)
+        if call.needs_ledger and not before.delivery:
+            # No conversation may come to depend on a ledger that cannot be written.
+            after, call.rewrite = call.rewrite, before
+            self._ledger.remember([marks.retry_key(request, call.caller)], entry, call.started_at)
+            call.rewrite = after
 
     def _start_turn(self, call: OpenCall, previous: Entry | None, profiles: Profiles) -> Plan:
         request, tenant = call.request, call.caller.tenant
@@ -142,15 +201,21 @@ class Pipeline:
         unsent.keep(self._ledger, call, text)
         call.answer = reply.body(request)
 
-    def _survive(self, call: OpenCall, error: Exception) -> None:
-        """Send the call whole, unless that could get around a hard rule or another tenant's id."""
-        # Tools are only ever filtered where a change is harmless, so the original is safe.
-        call.delivery = whole(call.request, Obstacle.FAULT)
+    def _survive(
+        self, call: OpenCall, error: Exception, profiles: Profiles, *, is_ledger_read: bool
+    ) -> None:
+        """Send every tool, unless that could break the conversation or get around a rule."""
+        request = call.request
+        occasion = occasion_of(request, call.provider, profiles, was_bound=False)
+        deliver_everything(call, occasion, Obstacle.FAULT)
         call.events = [e for e in call.events if not isinstance(e, ProcedureSelectionEvent)]
-        is_ledger = isinstance(error, sqlite3.Error)
-        cause = "ledger_failed" if is_ledger else "decision_failed"
-        if is_ledger and call.request.stored_id:
-            message = "The gateway cannot check whose response this continues. Try again."
+        cause = "ledger_failed" if isinstance(error, sqlite3.Error) else "decision_failed"
+        abilities = occasion.abilities
+        may_be_rewritten = (
+            request.is_signed and abilities.obstacle and abilities.defers is not False
+        )
+        if not is_ledger_read and (request.stored_id or may_be_rewritten):
+            message = "The gateway cannot look up the conversation that this continues. Try again."
         elif call.caller.tenant.composition.procedural_force_tool_choice == "hard":
             message = "The gateway cannot apply this tenant's hard procedures. Try again."
         else:
@@ -167,6 +232,7 @@ class Pipeline:
         keys = [] if completed or call.fault else [marks.retry_key(request, caller)]
         if completed or reply.id:
             keys += marks.reply_keys(request, reply, caller)
+            entry = replace(entry, place=request.place, rewrite=call.rewrite)
             if request.may_be_continued:
                 awaited, succeeded = tuple(reply.calls.values()), tuple(call.succeeded)
                 entry = replace(entry, awaited=awaited, succeeded=succeeded)
@@ -185,25 +251,6 @@ def _why_unforceable(request: Request, tool: str, profiles: Profiles) -> Unforce
         for model in (request.model, *request.fallback_models)
     )
     return next(filter(None, obstacles), None)
-
-
-def _deliver(call: OpenCall, entry: Entry, force: Selection | None, profiles: Profiles) -> None:
-    request, tenant = call.request, call.caller.tenant
-    obstacle = obstacle_to_filtering(request, profiles)
-    if entry.bound:
-        obstacle = obstacle or Obstacle.BOUND_THINKING
-    elif obstacle is Obstacle.BOUND_THINKING:
-        call.entry = replace(entry, bound=True)
-    forced = force.pre_tool if force else ""
-    if not request.tools.entries and not request.in_thread:
-        call.delivery = whole(request)
-    elif obstacle or not tenant.rules.withholds_tools or entry.kept is None:
-        # Noted in every mode, so that observe can say which calls enforce would leave whole.
-        call.delivery = whole(request, obstacle, forced)
-    elif entry.toolset != request.tools.toolset.digest:
-        call.delivery = whole(request, Obstacle.TOOLS_CHANGED)
-    else:
-        call.delivery = filtered(request, widened(entry.kept, request, tenant), forced)
 
 
 def _note_fault(call: OpenCall, cause: str, what: str, error: Exception) -> None:

@@ -51,7 +51,7 @@ class Recorder:
 
 
 def _violations(call: OpenCall, ending: Ending) -> Iterator[RefusalEvent]:
-    for tool in call.delivery.withheld.intersection(ending.called):
+    for tool in sorted(call.delivery.withheld & set(ending.called)):
         reason = f"{tool} was withheld. The gateway delivered the model's call all the same."
         about = {"tool": tool, "model": call.request.model}
         yield refusal(call.stamp, Kind.ROUTING_MISS, "withheld_tool", reason, **about)
@@ -76,6 +76,11 @@ def _call_event(call: OpenCall, ending: Ending) -> CallEvent:
         tools_offered=len(call.request.tools.entries),
         tools_sent=delivery.tools_sent,
         withheld_tokens=delivery.withheld_tokens,
+        layout=call.request.layout if call.entry else None,
+        delivery=delivery.name,
+        forced_tool=delivery.forced,
+        needs_gateway=call.needs_ledger,
+        cache_miss=call.reply.cache_miss,
         obstacle=delivery.obstacle or "",
         violations=tuple(name for name in ending.called if name in delivery.withheld),
         fault=call.fault,
@@ -85,7 +90,15 @@ def _call_event(call: OpenCall, ending: Ending) -> CallEvent:
 def _advice_event(call: CallEvent, model: str, usage: Usage) -> CallEvent:
     """An advisor is billed at its own model's rates, so it is a call of its own."""
     toolless = {"tools_offered": 0, "tools_sent": 0, "withheld_tokens": 0, "violations": ()}
-    return replace(call, call_id=new_id(call.at), model=model, usage=usage, obstacle="", **toolless)
+    return replace(
+        call,
+        call_id=new_id(call.at),
+        model=model,
+        usage=usage,
+        layout=None,
+        obstacle="",
+        **toolless,
+    )
 
 
 def _usage(call: OpenCall, ending: Ending) -> tuple[Usage, bool]:

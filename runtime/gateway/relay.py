@@ -13,16 +13,22 @@ from runtime.gateway.errors import HARD_STOP, GatewayError
 from runtime.gateway.http import Client
 from runtime.gateway.pipeline import Pipeline
 from runtime.gateway.upstream import Answer, Headers, Upstreams, failure
+from runtime.rejections import REJECTION_STATUSES
 
 _NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError)
 _CLIENT_CLOSED_REQUEST = 499
 
 
 async def fetch(
-    upstreams: Upstreams, provider: ProviderConfig, client: Client, key: Headers, body: bytes
+    upstreams: Upstreams,
+    provider: ProviderConfig,
+    client: Client,
+    key: Headers,
+    body: bytes,
+    beta: str = "",
 ) -> tuple[Answer, bytes]:
     """The provider's answer, with its whole body unless it is a stream."""
-    headers = client.headers_for_provider() + key
+    headers = client.headers_for_provider(beta) + key
     try:
         answer = await upstreams.send(provider, client.method, client.target, headers, body)
         if answer.is_stream and answer.status == 200:
@@ -73,7 +79,13 @@ class Relay:
 
     async def _exchange(self, upstreams: Upstreams, key: Headers) -> None:
         call = self._call
-        answer, body = await fetch(upstreams, call.provider, self._client, key, call.delivery.body)
+        while True:
+            sent = call.delivery
+            answer, body = await fetch(
+                upstreams, call.provider, self._client, key, sent.body, sent.beta
+            )
+            if answer.status not in REJECTION_STATUSES or not call.fall_back(body):
+                break
         self._status = answer.status
         if answer.is_stream:
             try:
@@ -85,6 +97,8 @@ class Relay:
         self._finish("completed" if answer.status < 300 and not call.reply.failed else "failed")
         if objection:
             raise GatewayError(HARD_STOP, objection)
+        if call.error:
+            raise call.error
         await self._client.respond(answer.status, answer.headers, body)
 
     async def _stream(self, answer: Answer) -> None:
@@ -98,6 +112,8 @@ class Relay:
                 if events := reader.feed(chunk):
                     if reply.ended:
                         self._finish("failed" if reply.failed else "completed")
+                    if self._call.error:
+                        break
                     await client.write(events, more=True)
                 # Once the model has stopped, reading on is free and gives the call's usage.
                 if guard and guard.stop and not reply.stopped:
@@ -112,5 +128,7 @@ class Relay:
             self._finish("completed" if reply.ended else "interrupted")
             return await client.write(self._wire.error_event(objection, HARD_STOP))
         self._finish("completed" if reply.ended and not reply.failed else "failed")
+        if unnoted := self._call.error:
+            return await client.write(self._wire.error_event(unnoted.message, unnoted.status))
         # The SDKs take a stream that simply stops for a finished one.
         return await client.write(rest if reply.ended else self._wire.error_event(problem))

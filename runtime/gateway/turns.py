@@ -1,5 +1,7 @@
 """Places a request in its conversation and turn, and decides the turn if it is a new one."""
 
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
 from levers.core.conversation import (
@@ -23,15 +25,21 @@ from runtime.gateway.errors import GatewayError
 from runtime.ledger import Entry, Ledger, key_of
 
 
-def find_previous(ledger: Ledger, request: Request, caller: Caller) -> Entry | None:
+class Previous(NamedTuple):
+    entry: Entry
+    place: int  # Of its reply, in the history as it is now.
+
+
+def find_previous(ledger: Ledger, request: Request, caller: Caller) -> Previous | None:
     """The ledger's entry for the reply that this request follows."""
-    key = marks.stored_key(request, caller.tenant.id) or marks.last_reply_key(request, caller)
-    entry = ledger.find(key) if key else None
-    if entry and entry.tenant_id != caller.tenant.id:
-        raise GatewayError(
-            404, f"{request.stored_id!r} was not found among this tenant's responses."
-        )
-    return entry
+    stored = marks.stored_key(request, caller.tenant.id)
+    for key, place in [(stored, 0)] if stored else marks.keys_of_past_replies(request, caller):
+        if entry := ledger.find(key):
+            if entry.tenant_id == caller.tenant.id:
+                return Previous(entry, place)
+            unknown = f"{request.stored_id!r} was not found among this tenant's responses."
+            raise GatewayError(404, unknown)
+    return None
 
 
 def succeeded_so_far(ledger: Ledger, call: OpenCall, previous: Entry | None) -> set[str]:
@@ -70,13 +78,14 @@ def start_turn(
     if request.may_be_continued:
         cues = _cues(situation, earlier, tenant.rules.matchers(toolset))
     decision = decide(tenant.rules, situation, toolset, cues[1:] or None)
+    is_holdout = tenant.holds_out(fresh.conversation_id)
     entry = replace(
         fresh,
         message_digest=key_of(turns[-1].user) if turns else b"",
         toolset=toolset.digest,
-        kept=decision.offered,
+        kept=None if is_holdout else decision.offered,
         cues=cues[:REMEMBERED_TURNS],
-        rules=tenant.rules.cue_digest if cues else "",
+        rules=tenant.rules.digest if cues else "",
     )
     event = decision_event(
         call.stamp,
@@ -85,6 +94,7 @@ def start_turn(
         decision,
         toolset,
         continues_turn_id=previous.turn_id if previous and earlier else "",
+        is_holdout=is_holdout,
         end_user=end_user,
     )
     if previous and request.in_thread and not toolset.tools:
@@ -119,7 +129,7 @@ def fresh_entry(caller: Caller, previous: Entry | None, now: float) -> Entry:
 def _stored_cues(request: Request, previous: Entry | None, tenant: LiveTenant) -> tuple[Cue, ...]:
     """What the ledger knows of a history that the provider holds."""
     # Cues from before an edit of the map would miss what its new keywords match.
-    if request.stored_id and previous and previous.rules == tenant.rules.cue_digest:
+    if request.stored_id and previous and previous.rules == tenant.rules.digest:
         return previous.cues
     return ()
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from levers.core.delivery import Obstacle
+from levers.core.delivery import WHOLE, Abilities, Form
 from levers.core.roles import ModelConfig
 from levers.core.tools import ToolDefinition
 from levers.core.usage import Usage
@@ -22,6 +22,7 @@ class Prompt:
     tools: Sequence[ToolDefinition] = ()
     force: str = ""  # The tool that the reply must call.
     forbid_calls: bool = False  # The tools are listed only because the history names them.
+    form: Form = WHOLE  # Deferral or a subset to allow, for a model whose `abilities` include it.
     end_user: str = ""  # A pseudonym.
 
 
@@ -51,7 +52,7 @@ class ChatModel(ABC):
     """One model with its settings. A custom one needs only `generate`."""
 
     route = Route()
-    obstacle: Obstacle | None = None  # Why its list of tools must not change, if it must not.
+    abilities = Abilities()
 
     @abstractmethod
     async def generate(self, prompt: Prompt, on_text: OnText) -> AIMessage:

@@ -44,7 +44,9 @@ class StatusError(Exception):
         self.status, self.body = status, body
 
 
-async def stream_events(connection: Connection, path: str, body: bytes) -> AsyncGenerator[str]:
+async def stream_events(
+    connection: Connection, path: str, body: bytes, beta: str = ""
+) -> AsyncGenerator[str]:
     """Each event's data, on the caller's loop. Raises StatusError or httpx2.RequestError."""
     loop = asyncio.get_running_loop()
     arrived: asyncio.Queue[str | Exception | None] = asyncio.Queue()
@@ -55,7 +57,7 @@ async def stream_events(connection: Connection, path: str, body: bytes) -> Async
 
     async def run() -> None:
         try:
-            await _post(connection, path, body, deliver)
+            await _post(connection, path, body, beta, deliver)
             deliver(None)
         except Exception as error:
             deliver(error)
@@ -71,7 +73,7 @@ async def stream_events(connection: Connection, path: str, body: bytes) -> Async
 
 
 async def _post(
-    connection: Connection, path: str, body: bytes, deliver: Callable[[str], None]
+    connection: Connection, path: str, body: bytes, beta: str, deliver: Callable[[str], None]
 ) -> None:
     # Other calls may be waiting for the same client, so cancelling this one must not reach it.
     client = await asyncio.shield(asyncio.wrap_future(_client(os.getpid(), connection)))
@@ -82,7 +84,7 @@ async def _post(
             cast_to=httpx2.Response,
             content=body,
             stream=True,
-            options={"headers": client.headers},
+            options={"headers": client.headers | ({"anthropic-beta": beta} if beta else {})},
         )
         async with aclosing(response):
             # The last event of a Responses stream repeats the whole reply, and the tools.

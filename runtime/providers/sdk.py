@@ -9,10 +9,11 @@ from typing import Any, ClassVar
 import httpx2
 
 from levers.core import profiles as model_profiles
-from levers.core.delivery import obstacle_in_models
+from levers.core.delivery import WHOLE, abilities_of
 from levers.core.profiles import ModelProfile, Unforceable
 from levers.core.providers import ProviderConfig, ProviderKind
 from levers.core.roles import ModelConfig
+from levers.core.wire.writing import write
 from runtime.keys import NoKeyError, find_key
 from runtime.providers.base import ChatModel, OnText, Prompt, ProviderError, Route
 from runtime.providers.clients import Connection, stream_events
@@ -60,13 +61,16 @@ class SdkModel(ChatModel):
         self._origin = f"{wire.name} {provider.api_root}"
         url = "" if provider.kind == "simulator" else provider.base_url
         self.route = Route(provider.name, provider.kind, url, wire.name)
-        self.obstacle = obstacle_in_models([config.model_name], wire.vendor, profiles)
+        self.abilities = abilities_of([config.model_name], wire.name, provider.kind, profiles)
 
     async def generate(self, prompt: Prompt, on_text: OnText) -> AIMessage:
         body = encode(self._api.write_request(prompt, self.config, self._origin))
-        reader = self._api.reader(prompt.messages)
+        reader, beta = self._api.reader(prompt.messages), ""
+        if prompt.form != WHOLE:  # Written by the gateway's own code.
+            delivery = write(reader.wire.read_request(body), prompt.form)
+            body, beta = delivery.body, delivery.beta
         connection = self._endpoint.connection(reader.wire.vendor)
-        async with aclosing(stream_events(connection, self._api.path, body)) as events:
+        async with aclosing(stream_events(connection, self._api.path, body, beta)) as events:
             while True:
                 # `on_text` stays outside, so that its own errors are not blamed on the provider.
                 try:

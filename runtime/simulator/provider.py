@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Protocol
 
 from runtime.simulator.answers import Answer, Turn, choose_step, perform
@@ -28,6 +28,7 @@ class SimulatedReply:
     chunks: list[bytes]
     pause: float = 0.0
     drops: bool = False
+    callable_tools: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Received:
     headers: dict[str, str]
     body: bytes
     status: int
+    callable_tools: list[str]  # What the model could call, however the request put it.
 
     @property
     def json(self) -> Json:
@@ -95,7 +97,9 @@ class Simulator:
             except RequestError as error:
                 reply = _refusal(error, anthropic, request_id)
             if self._keep_requests:
-                self.received.append(Received(path, dict(headers), body, reply.status))
+                self.received.append(
+                    Received(path, dict(headers), body, reply.status, reply.callable_tools)
+                )
         reply.headers["request-id" if anthropic else "x-request-id"] = request_id
         return reply
 
@@ -139,6 +143,7 @@ class Simulator:
             reply = SimulatedReply(200, headers, exchange.events(document))
         else:
             reply = _json_reply(document)
+        reply.callable_tools = [tool.name for tool in exchange.turn.callable]
         return _disturb(reply, step, exchange) if isinstance(step, Say) else reply
 
 

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 
@@ -11,7 +12,7 @@ from django.conf import settings
 from levers.core.composition import Composition
 from levers.core.events import Event
 from levers.core.live import LiveTenant
-from levers.models import McpServer, ModelProfile, Provider, Tenant, Version
+from levers.models import McpServer, ModelProfile, Provider, Rollout, Tenant, Version
 from levers.tenants import get_tenant
 from runtime.agent.errors import TurnError
 from runtime.agent.host import Setup
@@ -19,6 +20,7 @@ from runtime.announcer import ToolAnnouncer
 from runtime.providers.base import ModelProvider
 from runtime.providers.configured import provider_from
 from runtime.providers.router import MultiProviderRouter
+from runtime.rejections import Rejections
 from runtime.stored.conversations import StoredConversations
 from runtime.stored.database import off_the_loop, right_now
 from runtime.stored.memories import StoredMemories
@@ -36,9 +38,11 @@ def _record(events: Sequence[Event]) -> None:
 
 
 @lru_cache(maxsize=256)
-def _prepared(version_id: int, published_at: datetime) -> tuple[LiveTenant, ToolAnnouncer]:
+def _prepared(
+    version_id: int, published_at: datetime
+) -> tuple[LiveTenant, Rejections, ToolAnnouncer]:
     """SQLite can give a deleted version's id to a new one, so the time is part of the key."""
-    return Version.objects.get(pk=version_id).as_live, ToolAnnouncer()
+    return Version.objects.get(pk=version_id).as_live, Rejections(), ToolAnnouncer()
 
 
 def router_for(composition: Composition) -> ModelProvider:
@@ -69,10 +73,12 @@ class StoredHost:
 
     def _load(self) -> Setup:
         rows = Tenant.objects.filter(pk=self._tenant_id, slug=self._slug)
-        live = rows.values_list("live_version", "live_version__published_at").first()
+        live = rows.values_list("live_version", "live_version__published_at", "cheapest").first()
         if live is None:
             raise TurnError(f"The tenant {self._slug!r} has been deleted.", "not_found")
-        tenant, announcer = _prepared(*live)
+        tenant, rejections, announcer = _prepared(*live[:2])
+        share = Rollout.shares(tenant=tenant.id).get(tenant.id, 1.0)
+        tenant = replace(tenant, enforced_share=share, cheapest=live[2])
         names = tenant.composition.mcp_servers
         servers = McpServer.objects.in_bulk(names, field_name="name")
         return Setup(
@@ -82,5 +88,6 @@ class StoredHost:
             [servers[name].config for name in dict.fromkeys(names) if name in servers],
             _record,
             settings.SECRET_KEY,
+            rejections,
             announcer,
         )

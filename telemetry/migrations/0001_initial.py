@@ -1,5 +1,6 @@
 import django.core.validators
 import django.db.models.deletion
+import django.utils.timezone
 from django.db import migrations, models
 
 
@@ -88,6 +89,51 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="StoredForecast",
+            fields=[
+                (
+                    "tenant",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="levers.tenant",
+                    ),
+                ),
+                ("settings", models.CharField(max_length=32)),
+                ("activity", models.BigIntegerField()),
+                ("made_at", models.DateTimeField()),
+                ("result", models.JSONField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Preview",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("settings", models.CharField(max_length=32)),
+                ("document", models.JSONField()),
+                ("total", models.PositiveIntegerField()),
+                ("done", models.PositiveIntegerField(default=0)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("touched_at", models.DateTimeField(null=True)),
+                ("result", models.JSONField(null=True)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="previews",
+                        to="levers.tenant",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Call",
             fields=[
                 ("uncached", models.BigIntegerField(default=0)),
@@ -116,6 +162,19 @@ class Migration(migrations.Migration):
                 ("priced", models.BooleanField()),
                 ("tools_offered", models.PositiveIntegerField()),
                 ("tools_sent", models.PositiveIntegerField()),
+                ("conversation", models.CharField(blank=True, max_length=200)),
+                ("layout", models.JSONField(null=True)),
+                ("delivery", models.CharField(blank=True, max_length=10)),
+                ("forced_tool", models.CharField(blank=True, max_length=200)),
+                ("needs_gateway", models.BooleanField(default=False)),
+                (
+                    "cache_miss",
+                    models.CharField(
+                        blank=True,
+                        max_length=200,
+                        verbose_name="the provider's reason for a cache miss",
+                    ),
+                ),
                 (
                     "obstacle",
                     models.CharField(
@@ -141,6 +200,11 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(fields=["tenant", "id"], name="call_by_tenant"),
                     models.Index(fields=["turn"], name="call_by_turn"),
+                    models.Index(
+                        condition=models.Q(("needs_gateway", True)),
+                        fields=["tenant", "at", "conversation"],
+                        name="call_needs_gateway",
+                    ),
                     models.Index(
                         condition=models.Q(("priced", False)),
                         fields=["model"],
@@ -240,6 +304,12 @@ class Migration(migrations.Migration):
                 ("enforced_turns", models.BigIntegerField()),
                 ("tool_turns", models.BigIntegerField()),
                 ("missed_turns", models.BigIntegerField()),
+                ("prompted_turns", models.BigIntegerField()),
+                ("opening_turns", models.BigIntegerField()),
+                ("off_topic_turns", models.BigIntegerField()),
+                ("right_refusals", models.BigIntegerField()),
+                ("wrong_refusals", models.BigIntegerField()),
+                ("presumed_wrong_refusals", models.BigIntegerField()),
                 ("schema_tokens", models.BigIntegerField()),
                 ("saved_tokens", models.BigIntegerField()),
                 (
@@ -371,16 +441,23 @@ class Migration(migrations.Migration):
                 ("rules", models.CharField(max_length=16)),
                 ("mode", models.CharField(max_length=10)),
                 ("is_enforced", models.BooleanField(default=False)),
+                ("is_holdout", models.BooleanField(default=False)),
+                ("is_opening", models.BooleanField(default=False)),
+                ("in_scope", models.BooleanField(default=True)),
                 ("is_sent", models.BooleanField(default=True)),
                 ("label", models.CharField(max_length=10)),
                 ("kept", models.JSONField(null=True)),
                 ("notes", models.JSONField(null=True)),
+                ("steps", models.JSONField(null=True)),
                 ("judged_rules", models.CharField(max_length=16)),
                 ("judged_label", models.CharField(blank=True, max_length=10)),
                 ("schema_tokens", models.PositiveIntegerField(default=0)),
                 ("saved_tokens", models.PositiveIntegerField(default=0)),
                 ("counts_for_recall", models.BooleanField(default=False)),
                 ("missed", models.JSONField(null=True)),
+                ("off_topic", models.BooleanField(default=False)),
+                ("prompted_edit", models.BooleanField(default=False)),
+                ("refusal_is_right", models.BooleanField(null=True)),
                 (
                     "tenant",
                     models.ForeignKey(
@@ -407,8 +484,13 @@ class Migration(migrations.Migration):
                     ),
                     models.Index(
                         condition=models.Q(("counts_for_recall", True)),
-                        fields=["tenant", "conversation", "counts_for_recall"],
+                        fields=["tenant", "conversation", "counts_for_recall", "prompted_edit"],
                         name="turn_for_recall",
+                    ),
+                    models.Index(
+                        condition=models.Q(("off_topic", True)),
+                        fields=["tenant", "at"],
+                        name="turn_off_topic",
                     ),
                 ],
             },

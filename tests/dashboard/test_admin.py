@@ -16,7 +16,7 @@ FORM = {
     "slug": "acme",
     "default_provider": "simulator",
     "routes": "gpt- = openai\n\n",
-    "tool_routing_mode": "observe",
+    "tool_delivery": "filter",
     "recall_target": "0.98",
     "text_retention_days": "0",
 }

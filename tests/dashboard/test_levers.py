@@ -89,7 +89,7 @@ def test_what_will_not_work_is_said_before_it_is_published(
 ):
     form = fields_of(admin_client.get(LEVERS)) | {"action": "publish"}
     form["procedure_preconditions"][0] = precondition
-    page = admin_client.post(LEVERS, form)
+    page = admin_client.post(LEVERS, form, follow=True)
     assert (remark in page.text, live().number) == (True, 1)
     admin_client.post(LEVERS, fields_of(page) | {"action": "publish"})
     assert live().composition.procedures[0].preconditions == [precondition]
@@ -97,11 +97,12 @@ def test_what_will_not_work_is_said_before_it_is_published(
 
 def test_a_switch_that_can_never_force_asks_first(hosted, admin_client):
     hosted.publish(model={"model_name": "claude-opus-5-5"})
-    form = {"setting": "procedural_force_tool_choice", "mode": "hard"}
-    assert "can never force" in admin_client.post(MODE, form).text
+    form = {"setting": "procedural_force_tool_choice", "mode": "soft"}
+    page = admin_client.post(MODE, form)
+    assert "can never force" in page.text
     assert live().composition.procedural_force_tool_choice == "off"
-    admin_client.post(MODE, form | {"confirmed": ""})
-    assert live().composition.procedural_force_tool_choice == "hard"
+    admin_client.post(MODE, fields_of(page))
+    assert live().composition.procedural_force_tool_choice == "soft"
 
 
 def test_a_scope_that_is_not_defined_cannot_be_enforced(tenant, admin_client):

@@ -22,7 +22,10 @@ PAGES = [
 LEVER_PAGES = [
     "/refusals/",
     "/selections/",
-    *(f"/tenants/shop/{page}/" for page in ("levers", "models", "turns", "refusals", "selections")),
+    *(
+        f"/tenants/shop/{page}/"
+        for page in ("savings", "filters", "levers", "models", "turns", "refusals", "selections")
+    ),
 ]
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -112,7 +115,7 @@ def test_the_page_says_when_enforce_would_save_nothing(traffic, admin_client):
 @pytest.mark.parametrize(("turns", "is_doubted"), [(3, True), (200, False)])
 def test_perfect_recall_on_thin_evidence_is_not_a_pass(load, admin_client, turns, is_doubted):
     load([shop.transcript(n, "Run it", "bash") for n in range(turns)])
-    assert ("not yet proven" in admin_client.get("/tenants/shop/").text) is is_doubted
+    assert ("not enough data" in admin_client.get("/tenants/shop/").text) is is_doubted
     assert ("too few turns" in admin_client.get("/").text) is is_doubted
 
 
@@ -136,9 +139,9 @@ def test_the_overview_costs_the_same_queries_for_any_number_of_tenants(tenant, a
 
 
 def test_one_click_switches_the_mode_and_stays_on_this_site(tenant, admin_client):
-    form = {"setting": "tool_routing_mode", "mode": "enforce", "next": "//example.com/"}
+    form = {"setting": "tool_routing_mode", "mode": "off", "next": "//example.com/"}
     assert admin_client.post("/tenants/shop/mode/", form).url == "/"
-    assert (live().composition.tool_routing_mode, live().author) == ("enforce", "admin")
+    assert (live().composition.tool_routing_mode, live().author) == ("off", "admin")
 
 
 def test_nothing_else_switches_it(tenant, admin_client, admin_user, staff):

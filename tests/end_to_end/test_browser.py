@@ -35,6 +35,20 @@ def tab(server):
     assert problems == []
 
 
+def publish(tab):
+    """Returns the replay that was shown first."""
+    tab.get_by_role("button", name="Publish").click()
+    expect(tab.locator("#replay")).to_contain_text("newly fixed")
+    shown = tab.locator("#replay").inner_text()
+    tab.get_by_role("button", name="Publish").click()
+    return shown
+
+
+def insist(tab):
+    tab.get_by_label("Your reason").fill("It is only a test")
+    tab.get_by_role("button", name="Go ahead").click()
+
+
 def test_the_main_job(tab, server, simulator):
     tab.get_by_role("link", name="Add a tenant").click()
     tab.get_by_label("Name").first.press_sequentially("Browser Shop")
@@ -54,18 +68,19 @@ def test_the_main_job(tab, server, simulator):
     tab.get_by_label("Keywords for bash").fill("run")
     tab.get_by_label("Keywords for get_order").fill("order")
     tab.get_by_label("Keywords for restart_service").fill("restart")
-    tab.get_by_role("button", name="Publish").click()
+    publish(tab)
     expect(tab.locator("#missed-turns")).to_have_text("1")
     expect(tab.locator("#misses")).to_contain_text("Run a reboot of <b>web-1</b>")
     expect(tab.locator(".js-plotly-plot")).to_have_count(4)
 
     tab.locator("#misses").get_by_role("link", name="restart_service").click()
     tab.get_by_label("Keywords for restart_service").fill("restart, reboot")
-    tab.get_by_role("button", name="Publish").click()
+    publish(tab)
     expect(tab.locator("#missed-turns")).to_have_text("0")
     assert simulator.received[-1].tool_names == shop.TOOLS
 
     tab.get_by_role("button", name="Enforce").click()
+    insist(tab)
     expect(tab.get_by_role("button", name="Enforce")).to_have_attribute("aria-pressed", "true")
 
     def is_narrowed():
@@ -135,6 +150,8 @@ def test_the_five_steps_to_enforcing(tab, server, simulator, operator, hosted_te
         open_tab(tab, tenant, "Levers")
         button = tab.get_by_role("form", name=f"{lever} for").get_by_role("button", name=mode)
         button.click()
+        if (lever, mode) == ("Tool routing", "Enforce"):
+            insist(tab)
         expect(button).to_have_attribute("aria-pressed", "true")
 
     def converse():
@@ -153,7 +170,7 @@ def test_the_five_steps_to_enforcing(tab, server, simulator, operator, hosted_te
     open_tab(tab, tenant, "Keywords")
     tab.get_by_label("Keywords for get_order").fill("order")
     tab.get_by_label("Keywords for issue_refund").fill("refund")
-    tab.get_by_role("button", name="Publish").click()
+    publish(tab)
     expect(tab.locator("#recall")).to_have_text("100.0%")
     open_tab(tab, tenant, "Levers")
     expect(tab.locator("#steps")).to_contain_text(re.compile(r"saves about [1-9]\d* of the"))
@@ -165,3 +182,30 @@ def test_the_five_steps_to_enforcing(tab, server, simulator, operator, hosted_te
     expect(action).to_contain_text("Memories loaded: 0 (pinned only)")
     expect(question).to_contain_text("Memories loaded: 1")
     assert "issue_refund" not in simulator.received[-1].tool_names
+
+
+def test_from_a_missed_turn_to_a_guarded_rollout_and_back(tab, server, simulator, new_tenant):
+    tenant = new_tenant("observe")
+    simulator.script(Call("restart_service"), Say("Done."))
+    MessagesAgent(server.url, tenant.key, stream=False).turn("Run a reboot")
+    tenant.report(missed_turns=1)
+    tab.goto(f"{server.url}/tenants/{tenant.slug}/")
+    tab.get_by_role("link", name="Open the turn").click()
+    tab.get_by_role("link", name="restart_service").click()
+    tab.get_by_label("Keywords for restart_service").fill("restart, reboot")
+    replay = publish(tab)
+    assert "1 newly fixed, 0 newly missed" in replay
+    assert re.search(r"Live\s.*\s0.0%.*This one\s.*\s100.0%", replay, re.S)
+
+    expect(tab.locator("#verdict")).to_have_text("not enough data")
+    tab.get_by_role("button", name="Start a guarded rollout").click()
+    insist(tab)
+    expect(tab.locator("#rollout")).to_contain_text("enforces 10% of conversations")
+    tenant.report(enforced_share=0.1, tool_routing_mode="enforce")
+    tab.get_by_role("button", name="Roll back").click()
+    expect(tab.locator("#rollout")).to_contain_text("admin rolled it back")
+    expect(tab.get_by_role("button", name="Observe")).to_have_attribute("aria-pressed", "true")
+
+    tab.get_by_role("link", name="Audit log").click()
+    for text in ("rollout started", "It is only a test", "rollout rolled back"):
+        expect(tab.locator("#result_list")).to_contain_text(text)

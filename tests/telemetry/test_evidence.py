@@ -6,7 +6,7 @@ from django.utils import timezone
 from levers.publishing import publish, switch
 from runtime.simulator import Call
 from telemetry import replay
-from telemetry.evidence import wilson_lower
+from telemetry.bounds import lower_bound
 from telemetry.misses import explain, missed_turns
 from telemetry.models import RoutingRollup, Turn
 from telemetry.report import build_report
@@ -82,11 +82,11 @@ def test_the_bound_counts_conversations_and_not_their_turns(tenant, load):
     load([{"id": n, "messages": turn * 20} for n in range(10)])
     report = build_report(tenant)
     assert (report.tool_turns, report.tool_conversations) == (200, 10)
-    assert report.recall_lower == pytest.approx(10 / (10 + 1.6449**2), abs=1e-4)
+    assert report.recall_lower == lower_bound(1, 10) < 0.75
 
 
 def test_the_wilson_bound_matches_a_worked_value():
-    assert wilson_lower(0.9, 100) == pytest.approx(0.8396, abs=1e-4)
+    assert lower_bound(0.905, 100) == pytest.approx(0.8396, abs=1e-4)  # Less half an observation.
 
 
 def test_numbers_outlive_text_but_cannot_be_replayed(tenant, load):

@@ -1,20 +1,17 @@
 """What the three formats have in common once they are read."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Set
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, Literal
 
-import msgspec
-
 from levers.core.conversation import Message, ToolCall
+from levers.core.delivery import HELD
+from levers.core.layout import Layout, layout_of
 from levers.core.usage import Usage
-from levers.core.wire.decoding import RAW_FIELDS, MalformedError, decode
+from levers.core.wire.decoding import MalformedError
 from levers.core.wire.tool_list import ToolList
-
-# Providers refuse these in a request that has no tools.
-_NEED_TOOLS = ("tools", "tool_choice", "parallel_tool_calls")
 
 
 @dataclass(slots=True)
@@ -35,7 +32,12 @@ class Request:
     end_user: str = ""
     fallback_models: tuple[str, ...] = ()  # The provider may answer with one of these instead.
     has_inline_tools: bool = False  # Some tools are defined in the history, outside `tools`.
+    has_system_messages: bool = False  # On Messages, where they could be in an addition's way.
     in_thread: bool = False
+    # For the cost forecast; see `Layout`.
+    system: str = ""
+    cached_settings: object = None
+    lifetimes: tuple[int, int, int] = (0, 0, 0)
     # With either of these the provider holds the history, and `messages` is only what is new.
     previous_response_id: str = ""
     stored_conversation_id: str = ""
@@ -73,16 +75,21 @@ class Request:
     def called_this_turn(self) -> set[str]:
         return {call.name for message in self.since_user_message for call in message.calls}
 
-    def rewritten(self, names: Set[str] | None, choice: object = None) -> bytes:
-        """The body with fewer tools or a `tool_choice`. All else keeps the caller's exact bytes."""
-        fields: dict[str, Any] = decode(RAW_FIELDS, self.body)
-        if names is not None and not names:
-            return msgspec.json.encode({k: v for k, v in fields.items() if k not in _NEED_TOOLS})
-        if names is not None:
-            fields["tools"] = self.tools.subset(names)
-        if choice is not None:
-            fields["tool_choice"] = choice
-        return msgspec.json.encode(fields)
+    @property
+    def place(self) -> int:
+        """How many of the model's replies come before the one that this asks for."""
+        return sum(message.role == "assistant" for message in self.messages[:-1])
+
+    @property
+    def is_signed(self) -> bool:
+        return any(message.signature for message in self.messages)
+
+    @property
+    def layout(self) -> Layout:
+        size = 0 if self.stored_id else len(self.body) - self.tools.size
+        opening = "" if self.stored_id or not self.messages else self.messages[0].text[:200]
+        place = HELD if self.stored_id else self.place
+        return layout_of(place, size, self.system, (self.cached_settings, opening), self.lifetimes)
 
 
 @dataclass(slots=True)
@@ -96,6 +103,7 @@ class Reply:
     signature: str = ""
     usage: Usage | None = None
     advisors: list[tuple[str, Usage]] = field(default_factory=list)  # Billed apart, by model.
+    cache_miss: str = ""  # The provider's own reason, if the caller asked for it.
     output_chars: int = 0  # For an estimate, when the provider reports no usage.
     stopped: bool = False  # The model has finished, though a closing event may follow.
     ended: bool = False  # The stream's last event has been read.
@@ -141,6 +149,10 @@ class WireFormat(ABC):
     @abstractmethod
     def choose_tool(self, request: Request, name: str) -> object:
         """The `tool_choice` that forces one of the request's tools."""
+
+    def choose_among(self, request: Request, names: Sequence[str]) -> object:
+        """The `tool_choice` that allows only these. Every format can allow none."""
+        return self.choose_no_tool
 
     @abstractmethod
     def error_body(self, status: int, message: str) -> bytes: ...

@@ -15,6 +15,7 @@ from levers.core.wire.openai import (
     ToolChoice,
     chosen_tools,
     split_usage,
+    system_text,
 )
 from levers.core.wire.tool_list import read_tools
 
@@ -139,6 +140,8 @@ class Chat(OpenAIFormat):
             thinking_enabled=is_enabled(request.thinking)
             or request.reasoning_effort not in (None, "none"),
             streams=request.stream is True,
+            system=system_text((m.role, text_of(m.content)) for m in request.messages),
+            cached_settings=request.reasoning_effort,
             wants_stream_usage=bool((request.stream_options or {}).get("include_usage")),
             end_user=as_text(request.safety_identifier or request.user),
         )

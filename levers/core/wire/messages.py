@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from levers.core.conversation import Message, ToolCall, join_replies
+from levers.core.layout import lifetime_of
 from levers.core.wire.base import Reply, Request, WireFormat
 from levers.core.wire.decoding import Part, as_name, as_text, decode, is_enabled, text_of
 from levers.core.wire.messages_usage import UsageReport, read_usage
@@ -25,10 +26,16 @@ class Block(Part):
     id: Any = None
     name: Any = None
     signature: Any = None
+    data: Any = None
+    cache_control: Any = None
     to: Any = None
     tool_use_id: Any = None
     is_error: Any = None
     status: Any = None
+
+    @property
+    def seal(self) -> str:
+        return as_text(self.data if self.type == "redacted_thinking" else self.signature)
 
     @property
     def is_success(self) -> bool:
@@ -57,6 +64,8 @@ class _Request(Struct):
     messages: list[_Message]
     tools: Raw = Raw(b"[]")
     tool_choice: dict[str, Any] | None = None
+    system: str | list[Block] | None = None
+    cache_control: Any = None
     thinking: Any = None
     stream: Any = None
     max_tokens: Any = None
@@ -70,6 +79,7 @@ class _Reply(Struct):
     model: Any = None
     content: list[Block] | None = None
     usage: UsageReport | None = None
+    diagnostics: Any = None
 
 
 class _Delta(Struct):
@@ -98,8 +108,8 @@ def read_blocks(role: str, blocks: list[Block]) -> Iterator[Message]:
     """A user message that holds tool results does not start a turn."""
     if role == "assistant":
         calls = tuple(_call(block) for block in blocks if block.type == "tool_use")
-        signature = next((block.signature for block in blocks if block.signature), "")
-        yield Message("assistant", text_of(blocks), calls, as_text(signature))
+        signature = next(filter(None, (block.seal for block in blocks)), "")
+        yield Message("assistant", text_of(blocks), calls, signature)
     elif role == "user":
         results = [block for block in blocks if block.type == "tool_result"]
         answers = tuple(as_text(block.tool_use_id) for block in results if block.is_success)
@@ -116,6 +126,21 @@ def _read_messages(messages: Iterable[_Message]) -> Iterator[Message]:
             yield from read_blocks(message.role, message.content)
         elif message.role in ("user", "assistant"):
             yield Message("user" if message.role == "user" else "assistant", message.content or "")
+
+
+def _split_system(system: str | list[Block] | None) -> tuple[str, str, int]:
+    """The text up to its last breakpoint, the text after, and that breakpoint's lifetime."""
+    blocks = system if isinstance(system, list) else []
+    end = max((n + 1 for n, block in enumerate(blocks) if block.cache_control), default=0)
+    if not end:
+        return text_of(system), "", 0
+    return text_of(blocks[:end]), text_of(blocks[end:]), lifetime_of(blocks[end - 1].cache_control)
+
+
+def _history_lifetime(request: _Request) -> int:
+    latest = (m.content for m in request.messages[-3:] if isinstance(m.content, list))
+    markers = [request.cache_control, *(block.cache_control for m in latest for block in m)]
+    return max(map(lifetime_of, markers))
 
 
 def _fallback_models(fallbacks: str | list[_Fallback] | None) -> tuple[str, ...]:
@@ -147,13 +172,14 @@ class Messages(WireFormat):
 
     def read_request(self, body: bytes) -> Request:
         request = decode(_REQUEST, body)
-        choice = request.tool_choice or {}
+        choice, tools = request.tool_choice or {}, read_tools(bytes(request.tools))
+        shared, rest, system_lifetime = _split_system(request.system)
         return Request(
             self,
             body,
             as_name(request.model),
             join_replies(_read_messages(request.messages)),
-            read_tools(bytes(request.tools)),
+            tools,
             chosen=(as_name(choice["name"]),) if choice.get("name") else (),
             must_call=choice.get("type") == "any",
             tool_choice=request.tool_choice,
@@ -168,6 +194,14 @@ class Messages(WireFormat):
                 for message in request.messages
                 if message.role == "system" and isinstance(message.content, list)
                 for block in message.content
+            ),
+            has_system_messages=any(message.role == "system" for message in request.messages),
+            system=shared,
+            cached_settings=(rest, request.thinking, request.tool_choice),
+            lifetimes=(
+                max(map(lifetime_of, tools.breakpoints.values()), default=0),
+                system_lifetime,
+                _history_lifetime(request),
             ),
             in_thread=request.thread is not None,
             previous_response_id=as_text(request.thread and request.thread.previous_message_id),
@@ -193,6 +227,9 @@ class Messages(WireFormat):
 
     def _start(self, message: _Reply, reply: Reply) -> None:
         reply.id, reply.model = as_text(message.id), as_name(message.model)
+        match message.diagnostics:
+            case {"cache_miss_reason": {"type": reason}}:
+                reply.cache_miss = as_name(reason)
         for index, block in enumerate(message.content or ()):
             self._add_block(index, block, reply)
         if message.usage:
@@ -205,7 +242,7 @@ class Messages(WireFormat):
             reply.model = as_name(block.to.get("model"))
         elif block.type == "text":
             reply.add_text("\n" + as_text(block.text))
-        reply.signature = reply.signature or as_text(block.signature)
+        reply.signature = reply.signature or block.seal
 
     def choose_tool(self, request: Request, name: str) -> object:
         # The caller's `auto` may carry `disable_parallel_tool_use`.

@@ -1,12 +1,14 @@
 """What Chat Completions and Responses share: errors, `tool_choice` and the way usage is counted."""
 
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from levers.core.usage import Usage
-from levers.core.wire.base import WireFormat
+from levers.core.wire.base import Request, WireFormat
 from levers.core.wire.decoding import as_name
 
 ToolChoice = str | dict[str, Any] | None
@@ -38,6 +40,12 @@ def chosen_tools(choice: object) -> tuple[str, ...]:
     return (as_name(body["name"]),) if "name" in body else ()
 
 
+def system_text(messages: Iterable[tuple[str | None, str]]) -> str:
+    """Of the messages that open a prompt, given as role and text."""
+    opening = takewhile(lambda message: message[0] in ("system", "developer"), messages)
+    return "".join(text for _, text in opening)
+
+
 def error_object(status: int, message: str) -> dict[str, Any]:
     return {
         "message": message,
@@ -50,6 +58,17 @@ def error_object(status: int, message: str) -> dict[str, Any]:
 class OpenAIFormat(WireFormat):
     vendor = "openai"
     choose_no_tool = "none"
+
+    def choose_among(self, request: Request, names: Sequence[str]) -> object:
+        if not names:
+            return self.choose_no_tool
+        subset = {
+            "mode": "required" if request.must_call else "auto",
+            "tools": [self.choose_tool(request, name) for name in names],
+        }
+        return {"type": "allowed_tools"} | (
+            {"allowed_tools": subset} if self.name == "chat" else subset
+        )
 
     def error_body(self, status: int, message: str) -> bytes:
         return msgspec.json.encode({"error": error_object(status, message)})

@@ -16,6 +16,7 @@ from levers.core.wire.openai import (
     chosen_tools,
     error_object,
     split_usage,
+    system_text,
 )
 from levers.core.wire.tool_list import read_tools
 
@@ -54,6 +55,7 @@ class _Request(Struct):
     tool_choice: ToolChoice = None
     previous_response_id: str | None = None
     conversation: str | _Conversation | None = None
+    instructions: Any = None
     reasoning: Any = None
     stream: Any = None
     safety_identifier: Any = None
@@ -73,6 +75,7 @@ class _Response(Struct):
     output: list[_Item] | None = None
     usage: _Usage | None = None
     service_tier: str | None = None
+    prompt_cache_diagnostics: Any = None
 
 
 class _Event(Struct):
@@ -102,6 +105,9 @@ def _read_items(items: Iterable[_Item]) -> Iterator[Message]:
 def _read_response(response: _Response, reply: Reply) -> None:
     reply.id, reply.model = response.id, as_name(response.model)
     reply.failed = response.status == "failed"
+    match response.prompt_cache_diagnostics:
+        case {"type": "cache_miss", "reason": reason}:
+            reply.cache_miss = as_name(reason)
     if response.output:
         reply.text_parts.clear()
         for item in response.output:
@@ -139,6 +145,9 @@ class Responses(OpenAIFormat):
             tool_choice=request.tool_choice,
             thinking_enabled=bool(request.reasoning),  # Where a proxy serves Claude.
             streams=request.stream is True,
+            system=as_text(request.instructions)
+            + system_text((item.role, item.text) for item in items or ()),
+            cached_settings=request.reasoning,
             end_user=as_text(request.safety_identifier or request.user),
             has_inline_tools=any(item.type == "additional_tools" for item in items or ()),
             previous_response_id=request.previous_response_id or "",

@@ -1,7 +1,7 @@
 """Reads a `tools` array in any of the three formats, and writes a subset of it."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -25,23 +25,36 @@ class ToolList:
     deferred: frozenset[str]
     breakpoints: dict[int, object]  # `cache_control`, by position.
     forceable: dict[str, str]  # The type of each tool that a `tool_choice` can name.
+    size: int
+    _deferred_entries: dict[int, Raw] = field(default_factory=dict)
 
-    def subset(self, names: Set[str]) -> list[Raw]:
+    def subset(self, names: Set[str], deferring: Set[str] = frozenset()) -> list[Raw]:
         """The named entries as the caller wrote them, with no cache breakpoint lost."""
         tools = self.toolset.tools
         kept = {i: entry for i, entry in enumerate(self.entries) if tools[i].name in names}
-        marked = kept.keys() & self.breakpoints.keys()
-        for position in sorted(self.breakpoints.keys() - kept.keys()):
+        hidden = {i for i in kept if tools[i].name in deferring} if deferring else set()
+        marked = (kept.keys() - hidden) & self.breakpoints.keys()
+        for position in sorted(self.breakpoints.keys() - marked):
             # The nearest earlier tool ends the same prefix. A deferred one may not be marked.
-            hosts = [i for i in kept if tools[i].name not in self.deferred]
+            hosts = [i for i in kept.keys() - hidden if tools[i].name not in self.deferred]
             host = max((i for i in hosts if i < position), default=min(hosts, default=None))
             if host is not None and host not in marked:
                 marked.add(host)
-                fields = decode(RAW_FIELDS, kept[host]) | {
-                    "cache_control": self.breakpoints[position]
-                }
-                kept[host] = Raw(msgspec.json.encode(fields))
+                kept[host] = _changed(kept[host], cache_control=self.breakpoints[position])
+        for position in hidden:
+            kept[position] = self._as_deferred(position)
         return list(kept.values())
+
+    def _as_deferred(self, position: int) -> Raw:
+        if position not in self._deferred_entries:
+            entry = _changed(self.entries[position], defer_loading=True, cache_control=None)
+            self._deferred_entries[position] = entry
+        return self._deferred_entries[position]
+
+
+def _changed(entry: Raw, **changes: object) -> Raw:
+    fields = decode(RAW_FIELDS, entry) | changes
+    return Raw(msgspec.json.encode({k: v for k, v in fields.items() if v is not None}))
 
 
 def read_tools(array: bytes) -> ToolList:
@@ -67,7 +80,8 @@ def _read(array: bytes) -> ToolList:
         name = definition.name if definition else _built_in_name(entry)
         if definition:
             definitions.append(definition)
-            if "direct" in str(entry.get("allowed_callers") or "direct"):
+            is_direct = "direct" in str(entry.get("allowed_callers") or "direct")
+            if is_direct and not entry.get("defer_loading"):
                 forceable[name] = entry.get("type") or "custom"
         if entry.get("defer_loading"):
             deferred.add(name)
@@ -81,6 +95,7 @@ def _read(array: bytes) -> ToolList:
         frozenset(deferred),
         breakpoints,
         forceable,
+        len(array),
     )
 
 

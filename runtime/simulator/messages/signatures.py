@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import secrets
 
 from runtime.simulator.errors import RequestError
 from runtime.simulator.wire import Json, read
@@ -26,7 +27,8 @@ class Signer:
 
     def sign(self, text: str) -> str:
         prefix = self._digest() if self._checks_prefix else _NONE
-        return f"{prefix}.{self._previous}.{_seal(prefix, self._previous, text)}"
+        nonce = secrets.token_hex(8)  # Real signatures differ also where the thinking does not.
+        return f"{prefix}.{self._previous}.{_seal(prefix, self._previous, nonce + text)}{nonce}"
 
     def admit(self, block: Json, path: str) -> bool:
         """Whether a replayed block stays in the prompt."""
@@ -34,7 +36,7 @@ class Signer:
         signature = read(block.get("signature", block.get("data")), str, f"{path}.signature")
         prefix, _, rest = signature.partition(".")
         previous, _, seal = rest.partition(".")
-        if seal != _seal(prefix, previous, text):
+        if seal[:32] != _seal(prefix, previous, seal[32:] + text):
             raise RequestError(f"{path}: invalid signature; send thinking blocks back unaltered.")
         if prefix == _NONE or not self._checks_prefix:
             return True

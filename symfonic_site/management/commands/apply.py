@@ -1,12 +1,27 @@
+from collections.abc import Iterator
 from typing import Any
 
 from django.core.management.base import CommandParser
 from django.db import transaction
 
+from dashboard.formats import dollars, percent
+from dashboard.verdicts import ROUTING, verdict_line
 from levers.catalogue import advice_on
+from levers.core.composition import Composition
 from levers.core.composition_file import load_file
 from levers.files import apply_file
-from symfonic_site.management.base import LeversCommand, author, open_input
+from levers.models import Tenant
+from levers.tenants import with_live_versions
+from symfonic_site.management.base import (
+    LeversCommand,
+    author,
+    open_input,
+    progress,
+    replay_with_progress,
+)
+from telemetry.forecast.stored import current_forecast
+from telemetry.previews import compare
+from telemetry.readiness import readiness_by_lever
 
 
 class Command(LeversCommand):
@@ -34,6 +49,41 @@ class Command(LeversCommand):
             )
             for remark in advice[version.pk]:
                 self.stderr.write(f"{version.composition.slug}: {remark}")
+            # After a dry run, this is the tenant as it was, if it was at all.
+            for tenant in with_live_versions().filter(slug=version.composition.slug):
+                lines = _replay(tenant, version.composition) if dry_run else _verdicts(tenant)
+                for line in lines:
+                    self.stdout.write(f"  {line}")
 
     def _show(self, heading: str, changes: list[str]) -> None:
         self.stdout.write("\n  ".join([heading, *changes]))
+
+
+def _replay(tenant: Tenant, candidate: Composition) -> Iterator[str]:
+    if not tenant.turns.exists():
+        return
+    with progress("Replaying", "turns") as bar:
+        found = compare(tenant, candidate, lambda done: bar.update(done - bar.n))
+    sides = found.before, found.after
+    figures = {
+        "recall": [percent(side.totals.recall) for side in sides],
+        "schema tokens saved": [percent(side.totals.saved_share) for side in sides],
+        "net saving": [dollars(side.readiness.net_saving) for side in sides],
+    }
+    changes = ", ".join(f"{name} {old} → {new}" for name, (old, new) in figures.items())
+    yield f"Replay of {found.after.totals.turns:,} turns: {changes}"
+    yield f"{found.newly_missed:,} newly missed, {found.newly_fixed:,} newly fixed"
+    yield verdict_line(found.after.readiness)
+
+
+def _verdicts(tenant: Tenant) -> Iterator[str]:
+    """For each lever that is in use."""
+    composition = tenant.live.composition
+    replay_with_progress(tenant)
+    for setting, readiness in readiness_by_lever(
+        tenant, current_forecast(tenant, can_wait=True)
+    ).items():
+        if getattr(composition, setting) != "off" or (
+            setting == ROUTING and composition.withholds_tools
+        ):
+            yield verdict_line(readiness, setting)

@@ -5,10 +5,13 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from dashboard.formats import dollars, percent
+from dashboard.verdicts import verdict_line
 from dashboard.wording import OBSTACLES
 from levers.tenants import get_tenant
 from symfonic_site.management.base import LeversCommand, replay_with_progress
+from telemetry.forecast.stored import remake_forecast
 from telemetry.outbox import Outbox
+from telemetry.readiness import routing_readiness
 from telemetry.report import Report, build_report
 from telemetry.sink import store_events
 from telemetry.writer import drain
@@ -25,13 +28,16 @@ class Command(LeversCommand):
         target = get_tenant(tenant)
         drain(Outbox(), store_events)
         replay_with_progress(target)
-        report = build_report(target)
+        forecast = remake_forecast(target)
+        readiness = routing_readiness(target, forecast)
+        report = build_report(target, forecast, readiness)
         if as_json:
             self.stdout.write(json.dumps(asdict(report), indent=2))
             return
         self.stdout.write(f"{tenant}, version {report.version}, routing {report.tool_routing_mode}")
         for label, value in _rows(report):
             self.stdout.write(f"  {label:<22}{value}")
+        self.stdout.write(verdict_line(readiness))
 
 
 def _rows(report: Report) -> list[tuple[str, str]]:
@@ -59,6 +65,7 @@ def _rows(report: Report) -> list[tuple[str, str]]:
             "Schema tokens saved",
             f"{percent(report.schema_tokens_saved_share)} (before cache effects)",
         ),
+        ("Net saving", f"{dollars(report.net_saving_usd)} (an estimate, net of the cache)"),
         *(
             ("Never narrowed", f"{count:,} calls. {OBSTACLES[obstacle]}")
             for obstacle, count in report.calls_sent_whole.items()

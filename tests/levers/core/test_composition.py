@@ -76,7 +76,6 @@ def test_keywords_lose_stray_spaces_and_repeats():
             "procedural_force_first_action_tool: true, procedural_force_tool_choice: off",
             "says otherwise",
         ),
-        ("tool_delivery: defer", "tool_delivery: 'defer' is not available"),
         ("name: [", "not valid YAML"),
     ],
 )

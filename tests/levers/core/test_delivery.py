@@ -2,12 +2,25 @@ import json
 
 import pytest
 
-from levers.core.delivery import Obstacle, filtered, obstacle_to_filtering
+from levers.core.delivery import Obstacle, Rewrite, advance
+from levers.core.providers import ProviderConfig
+from levers.core.wire.writing import write
+from runtime.gateway.delivering import needed_by, occasion_of
 from tests import shop
 from tests.shop import READERS, read
 
 MARKER = {"type": "ephemeral"}
 each_format = pytest.mark.parametrize("wire", shop.FORMATS)
+
+
+def occasion(request):
+    return occasion_of(request, ProviderConfig(name="p", kind="simulator"), {}, was_bound=False)
+
+
+def filtered(request, kept):
+    return write(
+        request, advance(Rewrite("filter"), {*kept, *needed_by(request)}, occasion(request))[1]
+    )
 
 
 def sent(request, kept):
@@ -152,7 +165,7 @@ def test_a_breakpoint_never_lands_on_a_deferred_tool_nor_are_only_deferred_tools
 )
 def test_filtering_is_ruled_out_wherever_it_could_be_rejected(wire, fields, expected):
     request = read(wire, **fields)
-    assert obstacle_to_filtering(request, {}) is expected
+    assert occasion(request).abilities.obstacle is expected
 
 
 @pytest.mark.parametrize("choice", ["auto", {"type": "function", "name": "extra"}])

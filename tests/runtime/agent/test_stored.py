@@ -77,9 +77,12 @@ def test_a_turn_is_recorded_costed_and_catalogued_like_one_through_the_gateway(h
     turn = tenant.turns.get()
     assert (turn.id, turn.conversation, turn.reply) == (result.turn_id, "c1", "Mail [•••]")
     assert turn.end_user not in ("", "ada")
-    assert turn.notes == [
-        {"type": "intent_classified", "mode": "observe", "label": "action", "confidence": 0.9}
-    ]
+    assert turn.notes[0] == {
+        "type": "intent_classified",
+        "mode": "observe",
+        "label": "action",
+        "confidence": 0.9,
+    }
     assert [(call.role, call.cost_usd > 0) for call in tenant.calls.all()] == [("action", True)] * 2
     assert tenant.selections.get().honoured
     assert tenant.refusals.get().cause == "unmet_precondition"

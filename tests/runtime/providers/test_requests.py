@@ -138,4 +138,4 @@ def test_half_an_emoji_is_replaced(model, simulator):
 def test_the_model_says_who_serves_it(model, wire):
     kind = {"messages": "anthropic", "responses": "openai", "chat": "openai-compatible"}[wire]
     assert model.route == Route(kind, kind, URL, wire)
-    assert model.obstacle == ("bound_thinking" if wire == "messages" else None)
+    assert model.abilities.obstacle == ("bound_thinking" if wire == "messages" else None)

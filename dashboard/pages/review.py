@@ -1,0 +1,79 @@
+"""What an operator is shown before a composition goes live."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from dashboard.pages.shell import tenant_or_404
+from dashboard.verdicts import ROUTING, objections, say
+from levers.catalogue import advice_on
+from levers.core.composition import Composition
+from levers.models import Tenant
+from telemetry.judging import situation_of
+from telemetry.models import Preview
+from telemetry.previews import comparison_of, replay_key
+from telemetry.tasks import preview_now_or_soon
+
+
+@dataclass(frozen=True)
+class Review:
+    advice: list[str]  # Only what the live version does not already have.
+    objections: list[str]
+    preview: Preview | None
+
+    @classmethod
+    def of(cls, tenant: Tenant, edited: Composition) -> "Review":
+        known = advice_on(tenant.pk, tenant.live.composition)
+        advice = [remark for remark in advice_on(tenant.pk, edited) if remark not in known]
+        differs = replay_key(edited) != replay_key(tenant.live.composition)
+        preview = preview_now_or_soon(tenant, edited) if differs and tenant.turns.exists() else None
+        return cls(advice, objections(tenant, edited), preview)
+
+    @property
+    def token(self) -> str:
+        """A form that carries this was sent from a page that showed the review."""
+        shown = self.advice, bool(self.objections), self.preview and self.preview.settings
+        return hashlib.sha256(repr(shown).encode()).hexdigest()[:16]
+
+    def is_passed_by(self, form: QueryDict) -> bool:
+        has_content = self.advice or self.objections or self.preview
+        is_read = not has_content or form.get("reviewed") == self.token
+        return is_read and (not self.objections or bool(reason_in(form)))
+
+    @property
+    def replay(self) -> dict[str, Any] | None:
+        return replay_context(self.preview) if self.preview else None
+
+
+def reason_in(form: QueryDict) -> str:
+    return " ".join(form.get("reason", "").replace("\0", "").split())[:1000]
+
+
+def replay_context(preview: Preview) -> dict[str, Any]:
+    comparison = comparison_of(preview)
+    if comparison is None:
+        return {"preview": preview}
+    flipped = {"missed": comparison.newly_missed_examples, "fixed": comparison.newly_fixed_examples}
+    turns = preview.tenant.turns.in_bulk([pk for ids in flipped.values() for pk in ids])
+    return {
+        "preview": preview,
+        "comparison": comparison,
+        "sides": [comparison.before, comparison.after],
+        "said": say(ROUTING, comparison.after.readiness),
+        "examples": [
+            (change, turn, situation_of(turn))
+            for change, ids in flipped.items()
+            for turn in filter(None, map(turns.get, reversed(ids)))
+        ],
+    }
+
+
+@require_safe
+def replay_progress(request: HttpRequest, slug: str, preview_id: int) -> HttpResponse:
+    tenant = tenant_or_404(slug)
+    replay = replay_context(get_object_or_404(tenant.previews, pk=preview_id))
+    return render(request, "dashboard/replay.html", {"tenant": tenant, "replay": replay})

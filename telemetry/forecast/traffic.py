@@ -1,0 +1,177 @@
+"""Reads the calls that a forecast is made from: recent traffic, or failing that, imports."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Set
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+from levers.core.delivery import Abilities, Obstacle, Occasion, abilities_of
+from levers.core.events import id_prefix
+from levers.core.layout import FIVE_MINUTES, Layout
+from levers.core.profiles import ModelProfile, profile_for, undated
+from levers.core.rules import Rules
+from levers.core.tools import Toolset, estimate_tokens
+from levers.core.usage import Usage
+from levers.models import ModelProfile as ProfileRow
+from levers.models import Provider, Tenant
+from telemetry.forecast.scenarios import PastCall, Prices
+from telemetry.judging import load_toolsets, rule_on
+from telemetry.models import Call, Turn
+from telemetry.prices import entered_rates, list_rates
+
+MOST_CALLS, MOST_DAYS = 20_000, 30
+# Assumed for imports, which have no times.
+SECONDS_BETWEEN_CONVERSATIONS, SECONDS_BETWEEN_TURNS, SECONDS_BETWEEN_CALLS = 60, 30, 2
+_NO_TOOLS = Toolset(())
+_USUAL_RATIOS = Prices(1.0, 0.1, 1.25, 2.0, 5.0)  # Enough to rank deliveries with no price.
+
+
+@dataclass
+class Traffic:
+    calls: list[PastCall] = field(default_factory=list)  # In order of time.
+    turns: dict[str, Turn] = field(default_factory=dict)
+    off_topic: set[str] = field(default_factory=set)  # The ids of turns, by the rules being judged.
+    since: datetime | None = None  # None for imports.
+    cache_misses: list[str] = field(default_factory=list)
+
+
+def read_traffic(tenant: Tenant, rules: Rules, now: datetime) -> Traffic:
+    oldest = id_prefix((now - timedelta(days=MOST_DAYS)).timestamp())
+    recent = tenant.calls.filter(id__gte=oldest, layout__isnull=False).order_by("-id")
+    calls = [c for c in recent[:MOST_CALLS] if c.uncached or c.cache_read or c.cache_write][::-1]
+    reader = _Reader(rules)
+    if calls:
+        reader.take_turns(tenant.turns.in_bulk({call.turn for call in calls}).values())
+        reader.take_calls(calls)
+    elif model := rules.composition.model:
+        turns = tenant.turns.filter(steps__isnull=False).order_by("-at")[: MOST_CALLS // 2]
+        reader.take_turns(list(turns)[::-1])
+        reader.take_imports(model.model_name)
+    return reader.traffic
+
+
+class _Reader:
+    def __init__(self, rules: Rules) -> None:
+        self._rules, self.traffic = rules, Traffic()
+        self._profiles, self._entered = ProfileRow.added(), entered_rates()
+        self._providers = {row.name: row.config for row in Provider.objects.all()}
+        self._toolsets: dict[str, Toolset] = {}
+        self._kept: dict[str, frozenset[str] | None] = {}
+        self._called: dict[str, frozenset[str]] = defaultdict(frozenset)
+        self._prices: dict[tuple[str, str, int], Prices | None] = {}
+
+    def take_turns(self, turns: Iterable[Turn]) -> None:
+        self.traffic.turns = {turn.id: turn for turn in turns}
+        self._toolsets = load_toolsets(self.traffic.turns.values())
+        for turn in self.traffic.turns.values():
+            ruling = rule_on(turn, self._rules, self._toolsets.get(turn.toolset))
+            self._kept[turn.id] = frozenset(ruling.kept) if ruling else None
+            if ruling and not ruling.in_scope:
+                self.traffic.off_topic.add(turn.id)
+
+    def take_calls(self, calls: list[Call]) -> None:
+        self.traffic.since, begun = calls[0].at, set()
+        self.traffic.cache_misses = [call.cache_miss for call in calls if call.cache_miss]
+        for call in calls:
+            if turn := self.traffic.turns.get(call.turn):
+                usage = Usage(call.uncached, call.cache_read, call.cache_write, call.output)
+                past = self._past(
+                    turn,
+                    call.at.timestamp(),
+                    (call.provider, undated(call.model), call.format),
+                    msgspec.convert(call.layout, Layout),
+                    usage,
+                    is_first=turn.id not in begun,
+                )
+                begun.add(turn.id)
+                if call.obstacle == Obstacle.THREAD or not call.tools_offered:
+                    past.occasion = Occasion(
+                        Abilities(Obstacle.THREAD, is_messages=call.format == "messages"),
+                        _NO_TOOLS,
+                        frozenset(),
+                        None,
+                    )
+                was_narrowed = turn.is_enforced and turn.kept is not None and not call.obstacle
+                past.sent_with, past.sent_kept = (
+                    call.delivery,
+                    set(turn.kept or ()) if was_narrowed else None,
+                )
+                past.paid, past.withheld_tokens = call.cost_usd, call.withheld_tokens
+                past.forced_tool, past.usage_is_estimate = call.forced_tool, call.usage_is_estimate
+
+    def take_imports(self, model: str) -> None:
+        composition, is_claude = self._rules.composition, model.startswith("claude")
+        provider = composition.provider_for(model, "anthropic" if is_claude else "openai")
+        route = provider, undated(model), "messages" if is_claude else "responses"
+        own_system, clocks = estimate_tokens(len(composition.system_prompt)), dict[str, float]()
+        hidden = self._profile(model).tool_prompt_tokens
+        for turn in self.traffic.turns.values():
+            clock = clocks.get(turn.conversation, len(clocks) * SECONDS_BETWEEN_CONVERSATIONS)
+            tools = self._toolsets.get(turn.toolset, _NO_TOOLS).tokens
+            for number, (place, prompt, system, output) in enumerate(turn.steps or ()):
+                missing = 0 if system else own_system
+                layout = Layout(
+                    place, 0, system + missing, lifetimes=(0, FIVE_MINUTES, FIVE_MINUTES)
+                )
+                usage = Usage(tools + (hidden if tools else 0) + prompt + missing, output=output)
+                clock += SECONDS_BETWEEN_CALLS
+                past = self._past(turn, clock, route, layout, usage, is_first=not number)
+                past.usage_is_estimate = True
+            clocks[turn.conversation] = clock + SECONDS_BETWEEN_TURNS
+        self.traffic.calls.sort(key=lambda call: call.at)
+
+    def _past(
+        self,
+        turn: Turn,
+        at: float,
+        route: tuple[str, str, str],
+        layout: Layout,
+        usage: Usage,
+        *,
+        is_first: bool,
+    ) -> PastCall:
+        provider, model, format_name = route
+        config, kept = self._providers.get(provider), self._kept[turn.id]
+        abilities = abilities_of(
+            [model], format_name, config.kind if config else "", self._profiles
+        )
+        called: Set[str] = self._called[turn.conversation]
+        if not is_first:
+            called = self._called[turn.conversation] = self._called[turn.conversation].union(
+                turn.called
+            )
+            kept = kept if kept is None else kept.union(turn.called)
+        occasion = Occasion(
+            abilities, self._toolsets.get(turn.toolset, _NO_TOOLS), called, layout.place
+        )
+        prices = self._prices_for(provider, model, usage)
+        known = (
+            self._profile(model),
+            occasion,
+            layout,
+            usage,
+            0,
+            prices or _USUAL_RATIOS,
+            None,
+            kept,
+        )
+        past = PastCall(
+            at, turn.conversation, turn.id, (provider, model), *known, is_priced=bool(prices)
+        )
+        self.traffic.calls.append(past)
+        return past
+
+    def _profile(self, model: str) -> ModelProfile:
+        return profile_for(model, self._profiles) or ModelProfile(cache_minimum=1024)
+
+    def _prices_for(self, provider: str, model: str, usage: Usage) -> Prices | None:
+        key, config = (provider, model, usage.prompt // 4000), self._providers.get(provider)
+        if key not in self._prices:  # By size, because some rates step up with it.
+            rates = self._entered.get(model) or (
+                config and list_rates(config.kind, config.base_url, model, usage, datetime.now(UTC))
+            )
+            each = (rates.uncached, *rates.filled, rates.output) if rates else ()
+            self._prices[key] = Prices(*(float(rate) / 1e6 for rate in each)) if each else None
+        return self._prices[key]
