@@ -7,7 +7,7 @@ from dashboard.wording import LEVERS
 from levers.core.composition import Composition
 from levers.models import Tenant
 from telemetry.previews import comparison_of, replay_key
-from telemetry.readiness import AGAINST, Readiness, readiness_by_lever
+from telemetry.readiness import AGAINST, ROUNDING_USD, Readiness, readiness_by_lever
 from telemetry.tasks import forecast_now_or_soon, preview_now_or_soon
 
 ROUTING = "tool_routing_mode"
@@ -64,7 +64,9 @@ def _routing(readiness: Readiness) -> Said:
             sentence = f"{proven}. No price is known, so this judges recall alone."
             return Said(sentence, "Start a guarded rollout.")
         case "ready":
-            sentence = f"{proven}, and Enforce would save {_saving(readiness)}."
+            saves = abs(readiness.net_saving or 0) >= ROUNDING_USD
+            money = f"save {_saving(readiness)}" if saves else "leave the bill as it is"
+            sentence = f"{proven}, and Enforce would {money}."
             return Said(sentence, "Start a guarded rollout.")
     if readiness.is_pending:
         return Said("Past turns are still being replayed.", "Look again in a moment.")

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -45,7 +44,7 @@ class Tenant(models.Model):
     @property
     def as_live(self) -> LiveTenant:
         share = Rollout.shares(tenant=self).get(self.pk, 1.0)
-        return replace(self.live.as_live, enforced_share=share, cheapest=self.cheapest)
+        return self.live.as_live.steered(share, self.cheapest)
 
 
 class Version(models.Model):

@@ -1,13 +1,14 @@
 """All that the gateway needs from the database, as plain data."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from levers.core.live import LiveTenant
 from levers.core.profiles import ModelProfile
 from levers.core.providers import ProviderConfig
-from levers.models import GatewayKey, Provider, Revision, Rollout, Tenant, Version
+from levers.models import GatewayKey, Provider, Revision, Version
 from levers.models import ModelProfile as ProfileRow
+from levers.tenants import steering
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,15 +27,12 @@ def refreshed(snapshot: Snapshot) -> Snapshot:
     revision = Revision.current()
     if revision == snapshot.revision:
         return snapshot
-    cheapest = dict(Tenant.objects.values_list("live_version", "cheapest"))
-    live_ids, shares = cheapest.keys(), Rollout.shares()
+    steered = steering()
+    live_ids = steered.keys()
     tenants = {pk: tenant for pk, tenant in snapshot.by_version_id.items() if pk in live_ids}
     for pk, version in Version.objects.in_bulk(live_ids - tenants.keys()).items():
         tenants[pk] = version.as_live
-    by_id = {
-        tenant.id: replace(tenant, enforced_share=shares.get(tenant.id, 1.0), cheapest=cheapest[pk])
-        for pk, tenant in tenants.items()
-    }
+    by_id = {tenant.id: tenant.steered(*steered[pk]) for pk, tenant in tenants.items()}
     keys: dict[str, dict[str, LiveTenant]] = defaultdict(dict)
     for digest, pk in GatewayKey.objects.filter(revoked_at=None).values_list("digest", "tenants"):
         if tenant := by_id.get(pk):

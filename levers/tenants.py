@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from levers.core.validation import unknown
-from levers.models import GatewayKey, Tenant
+from levers.models import GatewayKey, Rollout, Tenant
 
 
 class UnknownTenantError(LookupError):
@@ -15,6 +15,16 @@ class UnknownTenantError(LookupError):
 
 def with_live_versions() -> QuerySet[Tenant]:
     return Tenant.objects.select_related("live_version")
+
+
+def steering(**filters: object) -> dict[int, tuple[float, dict[str, list[str]]]]:
+    """By live version: its enforced share, and what `auto` goes by.
+
+    One query, or a rollback between two could show Enforce with no rollout to limit it.
+    """
+    share = Subquery(Rollout.running(tenant=OuterRef("pk")).values("share"))
+    rows = Tenant.objects.filter(**filters).values_list("live_version", share, "cheapest")
+    return {version: (share or 1.0, cheapest) for version, share, cheapest in rows if version}
 
 
 def get_tenant(slug: str) -> Tenant:

@@ -19,7 +19,7 @@ from telemetry.selections import SelectionQuery
 Verdict = Literal["no_effect", "unsafe", "not_enough_data", "costs_more", "ready"]
 AGAINST: tuple[Verdict, ...] = ("unsafe", "not_enough_data", "costs_more")
 SCOPE_TARGET = 0.99  # Of the turns that are in scope, the share that must pass.
-_ROUNDING_USD = 1e-6
+ROUNDING_USD = 1e-6
 _FORCING_DAYS = 30
 
 
@@ -56,7 +56,7 @@ def routing_verdict(
         verdict = "not_enough_data"
     elif forecast and forecast.calls and not forecast.narrowed_calls(setting):
         verdict = "no_effect"  # No delivery would carry a subset.
-    elif saving is not None and saving < -_ROUNDING_USD:
+    elif saving is not None and saving < -ROUNDING_USD:
         verdict = "costs_more"
     monthly = forecast.monthly(saving) if forecast else None
     return Readiness(verdict, sample, target, saving, monthly, totals.missed_turns, 0, is_pending)

@@ -5,7 +5,6 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from levers.core.delivery import DELIVERIES
 from levers.models import Tenant
 from telemetry.costs import usage_by, usage_rollups, usage_totals
 from telemetry.evidence import routing_totals
@@ -54,11 +53,11 @@ class Report:
 def build_report(
     tenant: Tenant, forecast: Forecast | None = None, readiness: Readiness | None = None
 ) -> Report:
-    readiness = readiness or routing_readiness(tenant, forecast)
     rollups = usage_rollups(tenant)
     usage, routing = usage_totals(rollups), routing_totals([tenant])[tenant.pk]
+    readiness = readiness or routing_readiness(tenant, forecast)
     sample, priced = readiness.sample, forecast if forecast and forecast.priced else None
-    settings = ("auto", *DELIVERIES) if priced else ()
+    settings = ["auto", *priced.possible_deliveries] if priced else []
     obstacles = usage_by(rollups.exclude(obstacle=""), "obstacle")
     return Report(
         tenant=tenant.slug,

@@ -74,7 +74,7 @@ def start(tenant: Tenant, actor: str, reason: str = "", *, needs_approval: bool 
 
 
 @transaction.atomic
-def advance(tenant: Tenant, actor: str, from_share: float) -> Rollout:
+def advance(tenant: Tenant, actor: str, from_share: float, reason: str = "") -> Rollout:
     """`from_share` is the stage that was judged, so that two clicks do not make two steps."""
     lock_tenants([tenant.pk])
     rollout = Rollout.running(tenant=tenant, share=from_share).first()
@@ -83,7 +83,7 @@ def advance(tenant: Tenant, actor: str, from_share: float) -> Rollout:
     rollout.share, rollout.stage_started_at = rollout.next_share, timezone.now()
     rollout.awaits_approval = False
     rollout.save()
-    AuditEntry.add(tenant, actor, "rollout advanced", f"Enforcing {rollout.share:.0%}.")
+    AuditEntry.add(tenant, actor, "rollout advanced", f"Enforcing {rollout.share:.0%}.", reason)
     return rollout
 
 

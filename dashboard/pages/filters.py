@@ -31,7 +31,7 @@ def filters(request: HttpRequest, slug: str) -> HttpResponse:
         "filters",
         tenant.name,
         tenant=tenant,
-        tab="routing",
+        tab="filters",
         scope=say("scope_filter_mode", scope_readiness(tenant.live.composition, totals, forecast)),
         memory=say("intent_filter_mode", memory_readiness(forecast)),
         page=paginator.get_page(request.GET.get("page")),

@@ -21,7 +21,7 @@ def savings(request: HttpRequest, slug: str) -> HttpResponse:
         {
             "name": name,
             "what": what,
-            "is_possible": name == "auto" or any(name in bills.enforced for bills in shown.models),
+            "is_possible": name in ("auto", *shown.possible_deliveries),
             "bill": shown.bill(name),
             "saving": shown.net_saving(name),
             "monthly": shown.monthly(shown.net_saving(name)),

@@ -51,7 +51,9 @@ def steer_rollout(request: HttpRequest, slug: str) -> HttpResponse:
                     return _ask(request, tenant, review, "Start a guarded rollout?")
                 rollouts.start(tenant, actor, reason_in(form), needs_approval="approve" in form)
             case "advance":
-                rollouts.advance(tenant, actor, float(form.get("share", "")))
+                if not (review := _review_of_enforcing(tenant)).is_passed_by(form):
+                    return _ask(request, tenant, review, "Go to the next stage?")
+                rollouts.advance(tenant, actor, float(form.get("share", "")), reason_in(form))
             case "roll back":
                 rollouts.roll_back(tenant, actor, f"{actor} rolled it back.")
             case _:
@@ -68,7 +70,7 @@ def _review_of_enforcing(tenant: Tenant, *advice: str) -> Review:
 
 
 def _ask(request: HttpRequest, tenant: Tenant, review: Review, question: str) -> HttpResponse:
-    again = ("setting", "mode", "step", "approve", "next")
+    again = ("setting", "mode", "step", "share", "approve", "next")
     context: dict[str, Any] = {"question": question, "review": review, "back": _back(request)}
     context["fields"] = {name: request.POST[name] for name in again if name in request.POST}
     return render_page(request, "confirm", tenant.name, tenant=tenant, **context)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from levers.core.composition import Composition
 from levers.core.delivery import WITH_NO_HISTORY
@@ -20,6 +20,9 @@ class LiveTenant:
     enforced_share: float = 1.0  # Less during a guarded rollout.
     # For `auto`: by model, the deliveries in the order of the forecast's bills.
     cheapest: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def steered(self, share: float, cheapest: Mapping[str, Sequence[str]]) -> "LiveTenant":
+        return replace(self, enforced_share=share, cheapest=cheapest)
 
     def stamp(self, at: float, conversation_id: str = "", turn_id: str = "") -> Stamp:
         return Stamp(self.id, at, self.composition.slug, self.version, conversation_id, turn_id)

@@ -97,7 +97,7 @@ def _layout(prompt: Prompt, route: Route) -> Layout:
     place = sum(isinstance(message, AIMessage) for message in prompt.messages)
     size = len(prompt.system) + sum(map(_length, prompt.messages))
     lifetime = FIVE_MINUTES if route.format == "messages" else 0
-    return layout_of(place, size, prompt.system, None, (0, lifetime, lifetime))
+    return layout_of(place, size, prompt.system, prompt.messages[:1], (0, lifetime, lifetime))
 
 
 def _length(message: Message) -> int:

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 
@@ -12,8 +11,8 @@ from django.conf import settings
 from levers.core.composition import Composition
 from levers.core.events import Event
 from levers.core.live import LiveTenant
-from levers.models import McpServer, ModelProfile, Provider, Rollout, Tenant, Version
-from levers.tenants import get_tenant
+from levers.models import McpServer, ModelProfile, Provider, Version
+from levers.tenants import get_tenant, steering
 from runtime.agent.errors import TurnError
 from runtime.agent.host import Setup
 from runtime.announcer import ToolAnnouncer
@@ -72,13 +71,12 @@ class StoredHost:
         return await off_the_loop(self._load)()
 
     def _load(self) -> Setup:
-        rows = Tenant.objects.filter(pk=self._tenant_id, slug=self._slug)
-        live = rows.values_list("live_version", "live_version__published_at", "cheapest").first()
+        steered = steering(pk=self._tenant_id, slug=self._slug)
+        live = Version.objects.filter(pk__in=steered).values_list("pk", "published_at").first()
         if live is None:
             raise TurnError(f"The tenant {self._slug!r} has been deleted.", "not_found")
-        tenant, rejections, announcer = _prepared(*live[:2])
-        share = Rollout.shares(tenant=tenant.id).get(tenant.id, 1.0)
-        tenant = replace(tenant, enforced_share=share, cheapest=live[2])
+        tenant, rejections, announcer = _prepared(*live)
+        tenant = tenant.steered(*steered[live[0]])
         names = tenant.composition.mcp_servers
         servers = McpServer.objects.in_bulk(names, field_name="name")
         return Setup(

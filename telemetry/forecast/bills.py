@@ -84,6 +84,10 @@ class Forecast(Struct):
         return sum(bills.levers_off for bills in self.priced) + self.scope_saved + self.memory_saved
 
     @property
+    def possible_deliveries(self) -> list[str]:
+        return [name for name in DELIVERIES if any(name in b.enforced for b in self.models)]
+
+    @property
     def cheapest(self) -> dict[str, list[str]]:
         return {
             b.model: b.ranking for b in self.models if b.calls >= _ENOUGH_TO_CHOOSE and b.ranking

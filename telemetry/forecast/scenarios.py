@@ -156,23 +156,23 @@ def _bill(call: PastCall, form: Form, forced: str, cache: CacheModel, fit: Calib
             Split(0.0, 0.0, total, 0.0) if call.usage.cache_write else Split(total, 0.0, 0.0, 0.0)
         )
     head = call.route, cuts[-1][0] if cuts else 0
-    thread_key = (head, layout.system_key, layout.history_key, call.conversation)
     if is_messages:
         on_tools, on_system, on_history = layout.lifetimes
         stretches = [Stretch(head, tools, on_tools if cuts else 0)]
-        stretches.append(Stretch((head, layout.system_key), system, on_system))
-        # Another `tool_choice` loses the messages, and only them.
+        choice = forced, form.allowed is None  # Another `tool_choice` loses the messages alone.
         blocks = 2 * layout.place + sum(len(addition.tools) for addition in form.additions)
-        key = thread_key, forced, form.allowed is None
-        thread = Thread(key, total, on_history, layout.place, blocks)
-        return cache.use(call.at, stretches, thread, profile.cache_minimum)
-    lifetime = profile.cache_minutes * 60
-    stretches = [Stretch((call.route, key), scale * tokens, lifetime) for key, tokens in cuts]
-    stretches.append(Stretch((head, layout.system_key), system, lifetime))
-    thread = Thread(thread_key, total, lifetime, layout.place)
+    else:
+        on_system = on_history = profile.cache_minutes * 60
+        stretches = [Stretch((call.route, key), scale * size, on_system) for key, size in cuts]
+        choice, blocks = ("", True), 0
+    stretches.append(Stretch((head, layout.system_key), system, on_system))
+    start = head, layout.system_key, layout.history_key, choice
+    if layout.place == 0:  # Conversations that open with the same words share their first call.
+        stretches.append(Stretch((start, form.additions, layout.tokens), total, on_history))
+    thread = Thread((start, call.conversation), total, on_history, layout.place, blocks)
     split = cache.use(call.at, stretches, thread, profile.cache_minimum)
-    # The models with a short-lived cache read it in whole steps.
-    lost = split.read % _OLD_OPENAI_STEP if profile.cache_minutes < 30 else 0.0
+    # OpenAI's models with a short-lived cache read it in whole steps.
+    lost = split.read % _OLD_OPENAI_STEP if profile.cache_minutes < 30 and not is_messages else 0.0
     return split._replace(read=split.read - lost, written=split.written + lost)
 
 

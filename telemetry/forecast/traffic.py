@@ -113,7 +113,12 @@ class _Reader:
             for number, (place, prompt, system, output) in enumerate(turn.steps or ()):
                 missing = 0 if system else own_system
                 layout = Layout(
-                    place, 0, system + missing, lifetimes=(0, FIVE_MINUTES, FIVE_MINUTES)
+                    place,
+                    0,
+                    system + missing,
+                    0,
+                    hash(turn.conversation),
+                    (0, FIVE_MINUTES, FIVE_MINUTES),
                 )
                 usage = Usage(tools + (hidden if tools else 0) + prompt + missing, output=output)
                 clock += SECONDS_BETWEEN_CALLS

@@ -11,6 +11,7 @@ from levers.tenants import get_tenant
 from runtime.simulator import Call
 from telemetry import replay, tasks
 from tests import shop
+from tests.dashboard.forms import fields_of
 
 PAGES = [
     "/",
@@ -97,9 +98,9 @@ def test_a_large_replay_goes_to_the_worker_and_no_stale_figure_is_shown(
     monkeypatch.setattr(replay, "BATCH", 1)
     monkeypatch.setattr(tasks.replay_tenant, "delay", queued.append)
     load([shop.transcript(n, "Restart", "bash") for n in range(3)])
-    page = admin_client.post(
-        "/tenants/shop/keywords/", editor_form(bash="restart"), follow=True
-    ).text
+    review = admin_client.post("/tenants/shop/keywords/", editor_form(bash="restart"), follow=True)
+    form = fields_of(review) | {"action": "publish"}
+    page = admin_client.post("/tenants/shop/keywords/", form, follow=True).text
     assert queued
     assert "0 of 3 are done" in page
     assert 'id="recall"' not in page
@@ -115,7 +116,7 @@ def test_the_page_says_when_enforce_would_save_nothing(traffic, admin_client):
 @pytest.mark.parametrize(("turns", "is_doubted"), [(3, True), (200, False)])
 def test_perfect_recall_on_thin_evidence_is_not_a_pass(load, admin_client, turns, is_doubted):
     load([shop.transcript(n, "Run it", "bash") for n in range(turns)])
-    assert ("not enough data" in admin_client.get("/tenants/shop/").text) is is_doubted
+    assert (admin_client.get("/tenants/shop/").context["report"].verdict != "ready") is is_doubted
     assert ("too few turns" in admin_client.get("/").text) is is_doubted
 
 

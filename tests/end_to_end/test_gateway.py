@@ -61,7 +61,7 @@ def test_unknown_fields_headers_and_signatures_arrive_as_sent(new_tenant, simula
 
     new_tenant(mode).post("messages", body, headers)
 
-    [received] = simulator.received
+    received = simulator.received[0]  # It is then rejected, for that signature.
     kept = [tool for tool in tools if tool["name"] in received.tool_names]
     assert received.json == body | {"tools": kept}
     assert len(kept) == (3 if mode == "enforce" else 10)

@@ -60,6 +60,7 @@ compositions = st.fixed_dictionaries(
         "tool_routing_mode": modes,
         "intent_filter_mode": modes,
         "scope_filter_mode": modes,
+        "tool_delivery": st.sampled_from(["auto", "filter", "grow", "defer", "restrict"]),
         "scope": st.just(shop.SCOPE),
         "lazy_tooling": st.booleans(),
         "always_include_tools": st.lists(tools, max_size=2),
@@ -99,13 +100,18 @@ def test_the_gateway_changes_only_tools_and_is_never_rejected(model, story):
             play(path, message, replies)
 
     def but_for_tools(body):
-        return {k: v for k, v in json.loads(body).items() if k not in ("tools", "tool_choice")}
+        fields = {k: v for k, v in json.loads(body).items() if k not in ("tools", "tool_choice")}
+        history = "input" if "input" in fields else "messages"
+        own = [item for item in fields[history] if item.get("role") not in ("system", "developer")]
+        return fields | {history: own}
 
     asked = iter(map(but_for_tools, path.bodies))
     for request in path.requests:
         assert request.status == 200
         assert but_for_tools(request.body) in asked  # In order, and skipping those not sent.
-        assert all(tool in shop.tools(path.wire) for tool in request.json.get("tools", ()))
+        for tool in request.json.get("tools", ()):
+            tool.pop("defer_loading", None)
+            assert tool in shop.tools(path.wire)
 
 
 def router(simulator):
