@@ -65,6 +65,10 @@ class Ledger:
             statement = "REPLACE INTO entries VALUES " + ", ".join(["(?, ?, ?)"] * len(rows))
             self._db.execute(statement, [value for row in rows for value in row])
 
+    def check_writable(self, now: float) -> None:
+        """By writing, as nothing less finds a full disk. Raises sqlite3.Error."""
+        self.remember([b"probe"], Entry(0, "", ""), now)
+
     def forget_some_expired(self, now: float) -> int:
         """Rows are in order of writing, so the expired ones come first and need no index."""
         statement = """

@@ -84,9 +84,15 @@ class Rewrite(Struct, frozen=True, omit_defaults=True):
     def added(self) -> tuple[str, ...]:
         return tuple(name for addition in self.additions for name in addition.tools)
 
+    @property
+    def held(self) -> tuple[Addition, ...]:
+        return tuple(addition for addition in self.additions if addition.place == HELD)
+
     def gathered_at(self, place: int) -> "Rewrite":
-        """For a history in which the old places mean nothing: trimmed, or with the provider."""
-        return replace(self, additions=(Addition(place, self.added),)) if self.additions else self
+        """For a history in which places mean nothing from there on: trimmed, or held elsewhere."""
+        staying = [addition for addition in self.additions if HELD < addition.place < place]
+        moving = tuple(name for a in self.additions if a not in staying for name in a.tools)
+        return replace(self, additions=(*staying, Addition(place, moving))) if moving else self
 
 
 UNTOUCHED = Rewrite()
@@ -139,13 +145,16 @@ def begin(
         return UNTOUCHED, abilities.obstacle or Obstacle.UNSUPPORTED
     if delivery != "defer":
         return Rewrite(delivery), None
-    deferred = (deferrable & toolset.names) - toolset.unroutable - occasion.called
-    upfront = [tool for tool in toolset.tools if tool.tokens and tool.name not in deferred]
-    if deferred and not upfront:  # Providers want one tool that is not deferred.
-        deferred = deferred - {
-            min(toolset.tools, key=lambda t: (t.name not in deferred, t.tokens)).name
-        }
+    deferred = _deferrable(deferrable - occasion.called, toolset)
     return Rewrite(delivery, toolset.in_order(deferred)), None
+
+
+def _deferrable(names: Iterable[str], toolset: Toolset) -> frozenset[str]:
+    deferred = toolset.names.intersection(names) - toolset.unroutable
+    if not deferred or any(tool.tokens and tool.name not in deferred for tool in toolset.tools):
+        return deferred
+    # Providers want one tool that is not deferred.
+    return deferred - {min(toolset.tools, key=lambda t: (t.name not in deferred, t.tokens)).name}
 
 
 def advance(rewrite: Rewrite, wanted: Set[str] | None, occasion: Occasion) -> tuple[Rewrite, Form]:
@@ -153,12 +162,12 @@ def advance(rewrite: Rewrite, wanted: Set[str] | None, occasion: Occasion) -> tu
     abilities, names, delivery = occasion.abilities, occasion.toolset.names, rewrite.delivery
     if not delivery or not names:
         return rewrite, WHOLE
-    # A conversation that was signed with deferred tools has no other form that could be accepted.
-    if not (abilities.allows(delivery) or (delivery == "defer" and abilities.defers is None)):
-        return rewrite, Form(obstacle=abilities.obstacle or Obstacle.UNSUPPORTED)
     wanted = names if wanted is None else wanted & names
     if delivery == "defer":
-        return _deferred(rewrite, wanted, occasion)
+        rewrite, form = _deferred(rewrite, wanted, occasion)
+        return rewrite, _without_withdrawn(form, rewrite, occasion)
+    if not abilities.allows(delivery):
+        return rewrite, _unsupported(abilities)
     if delivery == "restrict":
         # Messages has no "only these": it can forbid every call, or none.
         is_open = wanted == names or (bool(wanted) and abilities.is_messages)
@@ -167,6 +176,10 @@ def advance(rewrite: Rewrite, wanted: Set[str] | None, occasion: Occasion) -> tu
         wanted = names & {*wanted, *rewrite.tools}
         rewrite = Rewrite(delivery, occasion.toolset.in_order(wanted))
     return rewrite, _filtered(delivery, wanted, occasion)
+
+
+def _unsupported(abilities: Abilities) -> Form:
+    return Form(obstacle=abilities.obstacle or Obstacle.UNSUPPORTED)
 
 
 def _filtered(delivery: str, wanted: Set[str], occasion: Occasion) -> Form:
@@ -182,8 +195,14 @@ def _filtered(delivery: str, wanted: Set[str], occasion: Occasion) -> Form:
 
 
 def _deferred(rewrite: Rewrite, wanted: Set[str], occasion: Occasion) -> tuple[Rewrite, Form]:
-    toolset = occasion.toolset
-    deferred = toolset.names.intersection(rewrite.tools)
+    abilities, toolset = occasion.abilities, occasion.toolset
+    if not abilities.is_messages and not abilities.defers:
+        # The provider may store this history as it is sent, without the additions.
+        return replace(rewrite, additions=rewrite.held), _unsupported(abilities)
+    # An unknown Claude goes on deferring, as it may check signatures that allow no other form.
+    if abilities.defers is False:
+        return rewrite, _unsupported(abilities)
+    deferred = _deferrable(rewrite.tools, toolset)  # The caller's list may have changed.
     needed = deferred.intersection(wanted).difference(rewrite.added)
     if needed and occasion.place is not None:
         addition = Addition(occasion.place, toolset.in_order(needed))
@@ -192,3 +211,12 @@ def _deferred(rewrite: Rewrite, wanted: Set[str], occasion: Occasion) -> tuple[R
     forbids = not wanted and not rewrite.additions and not occasion.must_call
     allowed = wanted if forbids else None
     return rewrite, Form("defer", None, deferred, rewrite.additions, allowed)
+
+
+def _without_withdrawn(form: Form, rewrite: Rewrite, occasion: Occasion) -> Form:
+    """An addition that the provider holds outlives the tool's place in the caller's list."""
+    toolset = occasion.toolset
+    is_stale = any(not toolset.names.issuperset(addition.tools) for addition in rewrite.held)
+    if is_stale and occasion.abilities.restricts:
+        return replace(form, allowed=form.in_prompt(toolset))
+    return form

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from levers.core.conversation import reply_ending
 from levers.core.delivery import UNTOUCHED, Rewrite
 from levers.core.enforcement import stop_message
-from levers.core.events import LeverEvent, Outcome, Stamp
+from levers.core.events import LeverEvent, Outcome, Stamp, refusal
 from levers.core.live import LiveTenant
+from levers.core.masking import mask
 from levers.core.procedures import State
 from levers.core.providers import ProviderConfig
+from levers.core.refusals import Kind
 from levers.core.wire import MalformedError, Reply, Request
 from levers.core.wire.writing import Delivery
 from runtime.gateway.errors import GatewayError
@@ -39,8 +41,8 @@ class OpenCall:
     entry: Entry | None = None  # None for a call that is part of no conversation.
     rewrite: Rewrite = UNTOUCHED  # The conversation's, as it will be if this call is accepted.
     fallbacks: Iterator[tuple[Rewrite, Delivery]] = field(default_factory=lambda: iter(()))
-    rejected: Delivery | None = None  # The first form, once the provider has refused it.
-    force_was_named: bool = False  # By that refusal.
+    rejected: list[Delivery] = field(default_factory=list)  # The forms that the provider refused.
+    force_was_named: bool = False  # By the first refusal.
     succeeded: set[str] = field(default_factory=set)
     events: list[LeverEvent] = field(default_factory=list)
     guard: Guard | None = None
@@ -49,6 +51,7 @@ class OpenCall:
     error: GatewayError | None = None
     reply: Reply = field(default_factory=Reply)
     fault: str = ""
+    is_traced: bool = False  # The ledger has been asked what this call follows.
     is_sent: bool = True
     finished: bool = False
 
@@ -59,14 +62,21 @@ class OpenCall:
 
     def fall_back(self, error: bytes) -> bool:
         """After a rejection: take the next form to try, if there is one."""
-        fallback = next(self.fallbacks, None)
+        if not self.rejected:
+            self.force_was_named = bool(self.delivery.forced) and b"tool_choice" in error
+        self.rejected.append(self.delivery)
+        tried = [delivery.body for delivery in self.rejected]
+        fallback = next((form for form in self.fallbacks if form[1].body not in tried), None)
         if fallback:
-            self.rejected = self.rejected or self.delivery
-            self.force_was_named |= b"tool_choice" in error
             self.rewrite, self.delivery = fallback
             if self.guard and not self.delivery.forced:
                 self.guard.force = None
         return fallback is not None
+
+    def note_fault(self, cause: str, what: str, error: Exception) -> None:
+        self.fault = mask(f"{what}: {type(error).__name__}: {error}")[:500]
+        model = self.request.model
+        self.events.append(refusal(self.stamp, Kind.LEVER_FAULT, cause, self.fault, model=model))
 
     @property
     def stamp(self) -> Stamp:

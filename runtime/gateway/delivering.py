@@ -6,6 +6,7 @@ from levers.core.delivery import (
     HELD,
     UNTOUCHED,
     Abilities,
+    Form,
     Obstacle,
     Occasion,
     Rewrite,
@@ -29,10 +30,12 @@ def rewrite_so_far(request: Request, previous: Previous | None) -> Rewrite:
     rewrite = previous.entry.rewrite
     if request.stored_id:
         return rewrite.gathered_at(HELD)
-    # No signature survives the loss of a history's start, so additions can then be placed anew.
-    has_moved = previous.place != previous.entry.place
-    is_held = any(addition.place == HELD for addition in rewrite.additions)
-    return rewrite.gathered_at(0) if has_moved or is_held else rewrite
+    if previous.place == previous.entry.place and not rewrite.held:
+        return rewrite
+    # The history has been cut. A signature that is left may cover the additions before it.
+    replies = (message for message in request.messages if message.role == "assistant")
+    signed = (place for place, reply in enumerate(replies) if reply.signature)
+    return rewrite.gathered_at(max(signed, default=-1) + 1)
 
 
 def occasion_of(
@@ -96,10 +99,12 @@ def _send_as(
     request = call.request
     if rewrite.delivery == "defer" and request.referenced:
         # The caller adds and removes those itself.
-        wanted = (occasion.toolset.names if wanted is None else wanted) - set(request.referenced)
+        theirs = set(request.referenced).intersection(rewrite.tools)
+        wanted = (occasion.toolset.names if wanted is None else wanted) - theirs
     after, form = advance(rewrite, wanted, occasion)
-    call.delivery = write(request, form if obstacle is None else form.because(obstacle), force)
-    call.fallbacks = _fallbacks(call, occasion, call.rewrite, call.delivery)
+    form = form if obstacle is None else form.because(obstacle)
+    call.delivery = write(request, form, force)
+    call.fallbacks = _fallbacks(call, occasion, call.rewrite, form)
     call.rewrite = after
 
 
@@ -112,18 +117,18 @@ def _opening(request: Request, occasion: Occasion) -> Occasion:
 
 
 def _fallbacks(
-    call: OpenCall, occasion: Occasion, before: Rewrite, sent: Delivery
+    call: OpenCall, occasion: Occasion, before: Rewrite, form: Form
 ) -> Iterator[tuple[Rewrite, Delivery]]:
     """The last form that was accepted, then the caller's own. They are made only if needed."""
-    request = call.request
-    is_hard = call.caller.tenant.composition.procedural_force_tool_choice == "hard"
-    force, tried = sent.forced if is_hard else "", {sent.body}
+    request, force = call.request, call.delivery.forced
+    if force and call.caller.tenant.composition.procedural_force_tool_choice != "hard":
+        force = ""
+        if call.force_was_named:  # Then the delivery is not at fault.
+            yield call.rewrite, write(request, form)
     if before.delivery == "defer":
-        form = advance(before, None, occasion._replace(place=None))[1]
-        if not force or force in form.in_prompt(occasion.toolset):
-            accepted = write(request, form.because(Obstacle.REJECTED), force)
-            if accepted.body not in tried:
-                tried.add(accepted.body)
-                yield before, accepted
-    if (original := whole(request, Obstacle.REJECTED, force)).body not in tried:
-        yield UNTOUCHED, original
+        accepted = advance(before, None, occasion._replace(place=None))[1]
+        if not force or force in accepted.in_prompt(occasion.toolset):
+            yield before, write(request, accepted.because(Obstacle.REJECTED), force)
+        if call.needs_ledger and request.is_signed:
+            return  # The caller's own would fail for its signatures, and hide the true error.
+    yield UNTOUCHED, whole(request, Obstacle.REJECTED, force)

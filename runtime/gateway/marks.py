@@ -22,11 +22,11 @@ def _id_key(stored_id: str, tenant_id: int) -> bytes:
 
 
 def keys_of_past_replies(request: Request, caller: Caller) -> Iterator[tuple[bytes, int]]:
-    """The key and place of the last reply, and then of the last that is signed."""
+    """The key and place of the last reply, and then of those that are signed, newest first."""
     messages = request.messages
     replies = [n for n, message in enumerate(messages) if message.role == "assistant"]
     signed = [place for place, n in enumerate(replies) if messages[n].signature]
-    for place in dict.fromkeys([len(replies) - 1, *signed[-1:]] if replies else ()):
+    for place in dict.fromkeys([len(replies) - 1, *reversed(signed)] if replies else ()):
         position = replies[place]
         yield _message_keys(messages[:position], messages[position], caller)[0], place
 

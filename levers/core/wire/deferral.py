@@ -16,7 +16,6 @@ TOOL_CHANGES_BETA = "mid-conversation-tool-changes-2026-07-01"
 class _Item(Struct):
     role: Any = None
     type: Any = None
-    clear_at: Any = None
 
     @property
     def side(self) -> str:
@@ -28,7 +27,6 @@ class _Item(Struct):
 
 _RAW_ITEMS = msgspec.json.Decoder(list[Raw] | str | None)
 _ITEMS = msgspec.json.Decoder(list[_Item])
-_CONTENT = msgspec.json.Decoder(list[Raw] | str)
 
 
 def defer_on_messages(fields: dict[str, Any], request: Request, form: Form) -> bool:
@@ -42,15 +40,15 @@ def defer_on_messages(fields: dict[str, Any], request: Request, form: Form) -> b
             {"type": "tool_addition", "tool": {"type": "tool_reference", "name": name}}
             for name in names
         ]
-        # It must follow the user's message at once. Where it cannot, it waits for the next place.
-        before = [item.side for item in items[max(0, position - 2) : position]]
-        if waiting and before[-1:] == ["user"]:
-            changes.append((position, position, {"role": "system", "content": waiting}))
-        elif waiting and before == ["user", "system"] and items[position - 1].clear_at is None:
-            changes.append((position - 1, position, _extended(raw[position - 1], waiting)))
-        else:
+        if not waiting:
             continue
-        waiting = []
+        start = position
+        while start and items[start - 1].side == "system":
+            start -= 1
+        # It must follow a user's message. Where there is none, it waits for the next place.
+        if start and items[start - 1].side == "user":
+            changes.append((start, position, _joined(raw[start:position], waiting)))
+            waiting = []
     fields["messages"] = _spliced(raw, changes)
     return bool(changes)
 
@@ -97,11 +95,18 @@ def _places(items: Sequence[_Item], form: Form) -> Iterator[tuple[int, list[str]
         yield len(items), [name for name in rest if name in form.deferred]
 
 
-def _extended(message: Any, blocks: list[object]) -> dict[str, Any]:
-    fields: dict[str, Any] = decode(RAW_FIELDS, message)
-    content = decode(_CONTENT, fields["content"])
-    own = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    return fields | {"content": [*own, *blocks]}
+def _joined(messages: Sequence[Any], additions: list[object]) -> dict[str, Any]:
+    """Additions may have no other system message beside them, so they join the caller's."""
+    fields: dict[str, Any] = {"role": "system"}
+    blocks: list[object] = []
+    for message in messages:
+        own = decode(RAW_FIELDS, message)
+        content = decode(_RAW_ITEMS, own.get("content", b"null")) or []
+        blocks += [{"type": "text", "text": content}] if isinstance(content, str) else content
+        fields |= own
+    # Nor may they expire. With this kept, no form could give the model a tool that it needs.
+    fields.pop("clear_at", None)
+    return fields | {"content": blocks + additions}
 
 
 def _spliced(raw: Sequence[object], changes: Sequence[tuple[int, int, object]]) -> list[object]:
