@@ -49,6 +49,7 @@ class Bills:
     forecast: dict[str, float]
     charged: dict[str, float]
     chosen: str
+    cheapest: float  # Of the deliveries that can hold the model to a subset.
     tenant: Tenant
 
     def error(self, setting: str) -> float:
@@ -63,13 +64,14 @@ def bills_for(story: Story, settings: Json) -> Bills:
     store_events(_play(story, observer))
     forecast, charged = remake_forecast(observer), {}
     [own] = forecast.models
-    for name in [*own.ranking, "auto"]:
+    for name in [*own.enforced, "auto"]:
         tenant = tenant_for(name, tool_routing_mode="enforce", tool_delivery=name)
         tenant.cheapest = forecast.cheapest
         store_events([event for event in _play(story, tenant) if isinstance(event, CallEvent)])
         charged[name] = usage_totals(usage_rollups(tenant)).cost_usd or 0
     predicted = {name: forecast.bill(name) for name in charged}
-    return Bills(forecast.paid, predicted, charged, own.delivery_for("auto") or "", observer)
+    chosen, cheapest = own.delivery_for("auto") or "", min(charged[name] for name in own.ranking)
+    return Bills(forecast.paid, predicted, charged, chosen, cheapest, observer)
 
 
 def _play(story: Story, tenant: Tenant) -> list[Event]:

@@ -48,7 +48,7 @@ def _measure(setting: tuple[Path, int, str, bool]) -> tuple[list[object], list[f
     if any(bills.charged[name] <= bills.observed for name in dearer):
         print(f"Wrongly called dearer: {row[:3]} {dearer}", file=sys.stderr)
     errors = [abs(bills.error(name)) for name in bills.charged]
-    return row, errors, bills.charged["auto"] / min(bills.charged.values()) - 1, len(dearer)
+    return row, errors, bills.charged["auto"] / bills.cheapest - 1, len(dearer)
 
 
 def _lines(folder: Path) -> Iterator[str]:

@@ -15,6 +15,8 @@ from benchmarks.tables import percentile, print_table
 PAGES = {
     "Tenants": "/",
     "Routing": "/tenants/nightwatch-ops/",
+    "Savings": "/tenants/nightwatch-ops/savings/",
+    "Filters": "/tenants/nightwatch-ops/filters/",
     "Keywords": "/tenants/nightwatch-ops/keywords/",
     "Levers": "/tenants/nightwatch-ops/levers/",
     "Models": "/tenants/nightwatch-ops/models/",

@@ -15,10 +15,11 @@ class Sample:
     size: float = 0  # What the turns are worth as independent ones.
     turns: int = 0
     conversations: int = 0
+    doubted: int = 0  # More turns, which the lower bound alone takes to be misses.
 
     @classmethod
     def clustered(
-        cls, share: float | None, conversations: int, turns: int, squares: int
+        cls, share: float | None, conversations: int, turns: int, squares: int, doubted: int = 0
     ) -> "Sample":
         """`squares` is the sum of each conversation's number of turns, squared.
 
@@ -27,11 +28,11 @@ class Sample:
         """
         if share is None or not turns:
             return cls()
-        return cls(share, turns * turns / squares, turns, conversations)
+        return cls(share, turns * turns / squares, turns, conversations, doubted)
 
     @property
     def lower(self) -> float | None:
-        return None if self.share is None else lower_bound(self.share, self.size)
+        return None if self.share is None else self._lower_at(self.share, self.size)
 
     @property
     def upper(self) -> float | None:
@@ -42,14 +43,20 @@ class Sample:
         share = 1.0 if self.share is None else self.share
 
         def is_settled(size: int) -> bool:
-            return lower_bound(share, size) >= target or upper_bound(share, size) < target
+            return self._lower_at(share, size) >= target or upper_bound(share, size) < target
 
         needed = bisect_left(range(1, _MOST_NEEDED), True, key=is_settled) + 1
         if needed >= _MOST_NEEDED:
             return None
-        return max(
-            1, math.ceil((needed - self.size) * (self.turns / self.size if self.size else 1))
-        )
+        return max(1, math.ceil((needed - self.size) * self._turns_per_unit))
+
+    @property
+    def _turns_per_unit(self) -> float:
+        return self.turns / self.size if self.size else 1
+
+    def _lower_at(self, share: float, size: float) -> float:
+        turns = size * self._turns_per_unit
+        return lower_bound(share * turns / (turns + self.doubted), size)
 
 
 def lower_bound(share: float, size: float) -> float:

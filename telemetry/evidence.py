@@ -76,8 +76,21 @@ def routing_series(tenant: Tenant, grain: str) -> dict[datetime, RoutingTotals]:
 
 
 def recall_sample(tenant: Tenant, totals: RoutingTotals) -> Sample:
-    turns = tenant.turns.filter(counts_for_recall=True, prompted_edit=False)
+    turns = tenant.turns.filter(counts_for_recall=True, fixed_by="")
     sizes = turns.values("conversation").annotate(n=Count("*"))
     sums = sizes.aggregate(count=Count("n"), turns=Sum("n"), squares=Sum(F("n") * F("n")))
-    counts = (int(sums[name] or 0) for name in ("count", "turns", "squares"))
-    return Sample.clustered(totals.fair_recall, *counts)
+    count, total, squares = (int(sums[name] or 0) for name in ("count", "turns", "squares"))
+    fixed = tenant.turns.filter(fixed_by__gt="", counts_for_recall=True)
+    fixes = fixed.values_list("fixed_by", "conversation") if totals.prompted_turns else ()
+    return Sample.clustered(totals.fair_recall, count, total, squares, lone_fixes(fixes))
+
+
+def lone_fixes(fixed_turns: Iterable[tuple[str, str]]) -> int:
+    """Given each one's fix and conversation: how many have a fix that no other conversation has.
+
+    Had that conversation been held out, nobody would have made the edit. A map that needs many
+    such edits will go on needing them, so leaving these turns out would flatter it.
+    """
+    turns = Counter(fixed_turns)
+    conversations = Counter(fix for fix, _ in turns)
+    return sum(count for (fix, _), count in turns.items() if conversations[fix] == 1)

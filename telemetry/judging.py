@@ -1,11 +1,13 @@
 """Says what the live rules make of a stored turn."""
 
+import zlib
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import msgspec
 
 from levers.core.decision import Situation, decide
+from levers.core.matching import Matches
 from levers.core.rules import Rules
 from levers.core.tools import Tool, Toolset
 from telemetry.models import StoredToolset, Turn
@@ -15,6 +17,7 @@ class Ruling(NamedTuple):
     label: str
     kept: Collection[str]
     in_scope: bool
+    matches: Matches = {}
 
 
 def load_toolsets(turns: Iterable[Turn]) -> dict[str, Toolset]:
@@ -43,7 +46,8 @@ def decide_again(turn: Turn, rules: Rules, toolset: Toolset) -> Ruling | None:
     if situation is None:
         return None
     decision = decide(rules, situation, toolset)
-    return Ruling(decision.verdict.label, decision.kept, decision.in_scope)
+    verdict = decision.verdict
+    return Ruling(verdict.label, decision.kept, decision.in_scope, verdict.matched_tool_keywords)
 
 
 def judge(turn: Turn, rules: Rules, toolset: Toolset | None) -> None:
@@ -51,7 +55,7 @@ def judge(turn: Turn, rules: Rules, toolset: Toolset | None) -> None:
 
 
 def apply_ruling(turn: Turn, rules: Rules, toolset: Toolset | None, ruling: Ruling | None) -> None:
-    was_missed = bool(turn.missed)
+    was_missed = turn.missed
     turn.judged_rules, turn.off_topic = rules.digest, bool(ruling and not ruling.in_scope)
     if ruling is None or toolset is None:
         turn.judged_label, turn.schema_tokens, turn.saved_tokens = "", 0, 0
@@ -64,4 +68,8 @@ def apply_ruling(turn: Turn, rules: Rules, toolset: Toolset | None, ruling: Ruli
     turn.counts_for_recall = not toolset.names.isdisjoint(turn.called) and not turn.is_enforced
     missed = [name for name in turn.called if name in toolset.names and name not in ruling.kept]
     turn.missed = missed if missed and turn.counts_for_recall else None
-    turn.prompted_edit = (turn.prompted_edit or was_missed) and not turn.missed
+    if turn.missed or turn.rules == rules.digest:  # Those rules were made before this turn.
+        turn.fixed_by = ""
+    elif was_missed:
+        fix = [(name, ruling.matches.get(name)) for name in was_missed]
+        turn.fixed_by = f"{zlib.crc32(msgspec.json.encode(fix)):08x}"

@@ -60,8 +60,9 @@ class Turn(models.Model):
     missed = models.JSONField(null=True)  # Null when nothing was missed.
     off_topic = models.BooleanField(default=False)
 
-    # It was a miss until an edit, so it cannot show that the edited map is good.
-    prompted_edit = models.BooleanField(default=False)
+    # It was a miss until an edit, so it cannot show that the edited map is good. This is a digest
+    # of the keywords that fixed it.
+    fixed_by = models.CharField(max_length=8, blank=True)
     refusal_is_right = models.BooleanField(null=True)  # The operator's mark.
 
     class Meta:
@@ -75,9 +76,14 @@ class Turn(models.Model):
                 fields=["tenant", "at"], name="turn_missed", condition=Q(missed__isnull=False)
             ),
             models.Index(
-                fields=["tenant", "conversation", "counts_for_recall", "prompted_edit"],
+                fields=["tenant", "conversation", "counts_for_recall", "fixed_by"],
                 name="turn_for_recall",
                 condition=Q(counts_for_recall=True),
+            ),
+            models.Index(
+                fields=["tenant", "fixed_by", "conversation"],
+                name="turn_fixed",
+                condition=Q(fixed_by__gt=""),
             ),
             models.Index(
                 fields=["tenant", "at"], name="turn_off_topic", condition=Q(off_topic=True)

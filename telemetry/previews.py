@@ -13,7 +13,7 @@ from levers.core.composition import Composition
 from levers.core.rules import Rules
 from levers.models import Tenant
 from telemetry.bounds import Sample
-from telemetry.evidence import RoutingTotals, routing_totals
+from telemetry.evidence import RoutingTotals, lone_fixes, routing_totals
 from telemetry.forecast.bills import forecast_for
 from telemetry.forecast.stored import FRESH_FOR, current_forecast, settings_digest
 from telemetry.judging import apply_ruling, decide_again, load_toolsets, rule_on
@@ -45,17 +45,20 @@ class Comparison(Struct):
 class _Count:
     def __init__(self) -> None:
         self._sums, self._sizes = Counter[str](), Counter[str]()
+        self._fixes: list[tuple[str, str]] = []
 
     def add(self, turn: Turn) -> None:
         for name, count in ROUTING_COUNTERS.items():
             self._sums[name] += count(turn)
-        if turn.counts_for_recall and not turn.prompted_edit:
+        if turn.counts_for_recall and turn.fixed_by:
+            self._fixes.append((turn.fixed_by, turn.conversation))
+        elif turn.counts_for_recall:
             self._sizes[turn.conversation] += 1
 
     def result(self) -> tuple[RoutingTotals, Sample]:
         totals, sizes = RoutingTotals(**self._sums), self._sizes.values()
-        squares = sum(size * size for size in sizes)
-        return totals, Sample.clustered(totals.fair_recall, len(sizes), sum(sizes), squares)
+        counts = len(sizes), sum(sizes), sum(size * size for size in sizes)
+        return totals, Sample.clustered(totals.fair_recall, *counts, lone_fixes(self._fixes))
 
 
 def compare(

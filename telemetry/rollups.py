@@ -49,7 +49,7 @@ ROUTING_COUNTERS: Mapping[str, Callable[[Turn], int]] = {
     "enforced_turns": lambda turn: turn.is_enforced,
     "tool_turns": lambda turn: turn.counts_for_recall,
     "missed_turns": lambda turn: bool(turn.missed),
-    "prompted_turns": lambda turn: turn.prompted_edit and turn.counts_for_recall,
+    "prompted_turns": lambda turn: bool(turn.fixed_by) and turn.counts_for_recall,
     "opening_turns": lambda turn: turn.is_opening and bool(turn.judged_label),
     "off_topic_turns": lambda turn: turn.off_topic,
     "right_refusals": lambda turn: turn.off_topic and turn.refusal_is_right is True,

@@ -3,7 +3,7 @@
 This works on names alone. The gateway, the runtime and the cost forecast all plan with it.
 """
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -176,6 +176,19 @@ def advance(rewrite: Rewrite, wanted: Set[str] | None, occasion: Occasion) -> tu
         wanted = names & {*wanted, *rewrite.tools}
         rewrite = Rewrite(delivery, occasion.toolset.in_order(wanted))
     return rewrite, _filtered(delivery, wanted, occasion)
+
+
+def retreats(
+    before: Rewrite, occasion: Occasion, force: str, *, is_signed: bool
+) -> Iterator[tuple[Rewrite, Form]]:
+    """What to try after a rejection: the last form that was accepted, then the caller's own."""
+    if before.delivery == "defer":
+        accepted = advance(before, None, occasion._replace(place=None))[1]
+        if not force or force in accepted.in_prompt(occasion.toolset):
+            yield before, accepted.because(Obstacle.REJECTED)
+        if is_signed:
+            return  # The caller's own would fail for its signatures, and hide the true error.
+    yield UNTOUCHED, Form(obstacle=Obstacle.REJECTED)
 
 
 def _unsupported(abilities: Abilities) -> Form:

@@ -3,7 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from levers.core.delivery import UNTOUCHED, WHOLE, Form, Obstacle, Occasion, Rewrite, advance, begin
+from levers.core.delivery import (
+    UNTOUCHED,
+    WHOLE,
+    Form,
+    Obstacle,
+    Occasion,
+    Rewrite,
+    advance,
+    begin,
+    retreats,
+)
 from levers.core.masking import pseudonym
 from runtime.agent.conversation import Conversation
 from runtime.agent.host import Setup
@@ -61,12 +71,11 @@ class Sender:
             rewrite = begun if is_enforced else before
         rewrite, form = advance(rewrite, self.toolbox.callable, occasion)
         yield rewrite, form.because(obstacle) if obstacle else form
-        if before.delivery == "defer" and rewrite != before:
-            accepted = advance(before, None, occasion._replace(place=None))[1]
-            if not force or force in accepted.in_prompt(occasion.toolset):
-                yield before, accepted.because(Obstacle.REJECTED)
         if form.changes_anything:
-            yield UNTOUCHED, Form(obstacle=Obstacle.REJECTED)
+            is_signed = occasion.abilities.obstacle is Obstacle.BOUND_THINKING
+            for earlier, retreat in retreats(before, occasion, force, is_signed=is_signed):
+                if earlier != rewrite:
+                    yield earlier, retreat
 
     def _occasion(self, messages: list[Message]) -> Occasion:
         abilities, replies = self.model.abilities, [m for m in messages if isinstance(m, AIMessage)]

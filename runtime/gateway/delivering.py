@@ -13,6 +13,7 @@ from levers.core.delivery import (
     abilities_of,
     advance,
     begin,
+    retreats,
 )
 from levers.core.profiles import ModelProfile
 from levers.core.providers import ProviderConfig
@@ -119,16 +120,12 @@ def _opening(request: Request, occasion: Occasion) -> Occasion:
 def _fallbacks(
     call: OpenCall, occasion: Occasion, before: Rewrite, form: Form
 ) -> Iterator[tuple[Rewrite, Delivery]]:
-    """The last form that was accepted, then the caller's own. They are made only if needed."""
+    """They are written only if they are needed."""
     request, force = call.request, call.delivery.forced
     if force and call.caller.tenant.composition.procedural_force_tool_choice != "hard":
         force = ""
         if call.force_was_named:  # Then the delivery is not at fault.
             yield call.rewrite, write(request, form)
-    if before.delivery == "defer":
-        accepted = advance(before, None, occasion._replace(place=None))[1]
-        if not force or force in accepted.in_prompt(occasion.toolset):
-            yield before, write(request, accepted.because(Obstacle.REJECTED), force)
-        if call.needs_ledger and request.is_signed:
-            return  # The caller's own would fail for its signatures, and hide the true error.
-    yield UNTOUCHED, whole(request, Obstacle.REJECTED, force)
+    is_signed = call.needs_ledger and request.is_signed
+    for rewrite, retreat in retreats(before, occasion, force, is_signed=is_signed):
+        yield rewrite, write(request, retreat, force)

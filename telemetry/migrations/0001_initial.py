@@ -456,7 +456,7 @@ class Migration(migrations.Migration):
                 ("counts_for_recall", models.BooleanField(default=False)),
                 ("missed", models.JSONField(null=True)),
                 ("off_topic", models.BooleanField(default=False)),
-                ("prompted_edit", models.BooleanField(default=False)),
+                ("fixed_by", models.CharField(blank=True, max_length=8)),
                 ("refusal_is_right", models.BooleanField(null=True)),
                 (
                     "tenant",
@@ -484,8 +484,13 @@ class Migration(migrations.Migration):
                     ),
                     models.Index(
                         condition=models.Q(("counts_for_recall", True)),
-                        fields=["tenant", "conversation", "counts_for_recall", "prompted_edit"],
+                        fields=["tenant", "conversation", "counts_for_recall", "fixed_by"],
                         name="turn_for_recall",
+                    ),
+                    models.Index(
+                        condition=models.Q(("fixed_by__gt", "")),
+                        fields=["tenant", "fixed_by", "conversation"],
+                        name="turn_fixed",
                     ),
                     models.Index(
                         condition=models.Q(("off_topic", True)),

@@ -2,6 +2,7 @@
 
 import anthropic
 import openai
+from openai.lib.streaming.chat import ChatCompletionStreamState
 
 from tests import shop
 
@@ -47,7 +48,7 @@ class ChatAgent(Agent):
 
     def step(self, request):
         if self.stream:
-            state = openai.lib.streaming.chat.ChatCompletionStreamState()
+            state = ChatCompletionStreamState()
             for chunk in self.client.chat.completions.create(**request, stream=True):
                 state.handle_chunk(chunk)
             message = state.get_final_completion().choices[0].message

@@ -109,3 +109,25 @@ def test_the_worker_replays_a_large_history_after_an_edit(product, new_tenant, o
     edit = {"tool_trigger_keywords": {"bash": ["shell"]}}
     operator.patch(f"/api/v1/tenants/{tenant.slug}/keywords", json=edit)
     tenant.report(tool_turns=1500, missed_turns=0, turns_awaiting_replay=0)
+
+
+def test_apply_prints_the_verdict_and_a_dry_run_the_replay(product, new_tenant, tmp_path):
+    slug, tools = new_tenant(tool_routing_mode="observe").slug, tmp_path / "tools.json"
+    tools.write_text(json.dumps([{"name": name} for name in ("get_order", "bash", "sql")]))
+    call = {"role": "assistant", "tool_calls": [{"function": {"name": "get_order"}}]}
+    lines = (
+        json.dumps({"id": n, "messages": [shop.user(f"Run the script for parcel {n}"), call]})
+        for n in range(40)
+    )
+    product.run("import", slug, "-", "--tools", tools, stdin="\n".join(lines))
+
+    def apply(keyword, *options):
+        keywords = {"get_order": [keyword], "bash": ["script"], "sql": ["table"]}
+        tenant = {"slug": slug, "tool_routing_mode": "enforce", "tool_trigger_keywords": keywords}
+        return product.run("apply", "-", *options, stdin=json.dumps({"tenants": [tenant]}))
+
+    assert "Tool routing: unsafe." in apply("order")
+    replay = apply("parcel", "--dry-run")
+    assert "Replay of 40 turns: recall 0.0% → 100.0%" in replay
+    assert "0 newly missed, 40 newly fixed" in replay
+    assert "Tool routing: not_enough_data." in replay  # Those turns prompted the edit.

@@ -38,12 +38,13 @@ def test_five_topics_are_narrowed_under_replayed_thinking(claude, simulator, str
     assert agent.client.messages.count_tokens(messages=history, **counted).input_tokens
 
 
+@each_way
 @pytest.mark.parametrize(
     ("kind", "delivery"), [(AGENTS[1], "restrict"), (AGENTS[2], "defer"), (AGENTS[3], "defer")]
 )
-def test_openai_clients_keep_one_list_of_tools(new_tenant, simulator, kind, delivery):
+def test_openai_clients_keep_one_list_of_tools(new_tenant, simulator, kind, delivery, stream):
     tenant = new_tenant(tool_delivery=delivery)
-    agent = kind(tenant.url, tenant.key, stream=False)
+    agent = kind(tenant.url, tenant.key, stream=stream)
     assert [agent.turn(text)[0] for text in TOPICS[:2]] == [["get_order"], ["restart_service"]]
     assert len({tuple(request.tool_names) for request in simulator.received}) == 1
     assert all("bash" not in request.callable_tools for request in simulator.received)

@@ -49,7 +49,7 @@ def story(model, wire, is_cached):
 def test_the_bill_forecast_in_observe_is_what_enforce_is_charged(db, model, wire, is_cached):
     bills = bills_for(story(model, wire, is_cached), MAP)
     assert max(abs(bills.error(setting)) for setting in bills.charged) < 0.05
-    assert bills.charged["auto"] <= 1.02 * min(bills.charged.values())
+    assert bills.charged["auto"] <= 1.02 * bills.cheapest
     assert is_cached or bills.charged["auto"] < 0.8 * bills.observed
 
 

@@ -63,6 +63,33 @@ def test_turns_whose_misses_prompted_an_edit_do_not_count_toward_ready(tenant, l
     assert (found.verdict, found.problems, found.sample.turns) == ("not_enough_data", 0, 100)
 
 
+@pytest.mark.parametrize(("words", "verdict"), [(1, "ready"), (20, "not_enough_data")])
+def test_one_off_keywords_do_not_prove_a_map_but_one_that_many_needed_can(
+    tenant, load, words, verdict
+):
+    names = [f"job{n % words}" for n in range(20)]
+    odd = [shop.transcript(f"m{n}", f"Restart {name}", "bash") for n, name in enumerate(names)]
+    load(hits(300) + odd)
+    edited = tenant.live.composition.changed(tool_trigger_keywords=shop.KEYWORDS | {"bash": names})
+    previewed = previews.compare(tenant, edited).after.readiness
+    publish(tenant, edited, "test", None)
+    found = readiness(tenant)
+    assert (found.verdict, found.problems, previewed.sample) == (verdict, 0, found.sample)
+    load(hits(found.turns_needed, start=300))
+    assert readiness(tenant).verdict == "ready"
+
+
+def test_undoing_a_bad_edit_gives_the_evidence_back(tenant, load):
+    load(hits(200))
+    edit(
+        tenant,
+        tool_trigger_keywords=shop.KEYWORDS | {"restart_service": ["x"], "bash": ["restart"]},
+    )
+    assert readiness(tenant).verdict == "unsafe"
+    edit(tenant, tool_trigger_keywords=shop.KEYWORDS)
+    assert readiness(tenant).verdict == "ready"
+
+
 def test_a_delivery_that_the_model_cannot_take_has_no_effect(tenant, load):
     load(hits(200))
     edit(tenant, model={"model_name": "claude-opus-5-6"})

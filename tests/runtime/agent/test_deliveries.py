@@ -115,3 +115,11 @@ def test_an_error_that_is_not_ours_blames_no_delivery():
     with pytest.raises(TurnError, match="400"):
         path.turn(shop.RESTART, Fail(400), Fail(400))
     assert path.refusals == []
+
+
+def test_a_signed_conversation_is_not_sent_again_in_a_form_that_must_fail():
+    path = RuntimePath("messages", "claude-opus-5-6", tool_delivery="auto", **ENFORCE)
+    path.turn(shop.RESTART, Say("Done."))
+    with pytest.raises(TurnError, match="400"):
+        path.turn("Run the script", Fail(400), Fail(400))
+    assert ["defer_loading" in json.dumps(request.json) for request in path.requests] == [True] * 3
