@@ -4,46 +4,29 @@ import random
 
 import pytest
 
+from benchmarks.detectors import (
+    SHAPES,
+    TARGET,
+    conversations,
+    is_rolled_back,
+    looks,
+    rolled_back_in_time,
+    wrongly_ready,
+    wrongly_rolled_back,
+)
 from telemetry import detectors
 from telemetry.bounds import Sample, lower_bound
 
-TARGET = 0.98
 
-
-def conversations(chance, count, recall, correlation=0.0, longest=1):
-    """Turns and misses of each. The correlation within a conversation is the given one."""
-    for _ in range(count):
-        turns, miss_rate = chance.randint(1, longest), 1 - recall
-        if correlation:
-            weight = 1 / correlation - 1
-            miss_rate = chance.betavariate(miss_rate * weight, recall * weight)
-        yield turns, sum(chance.random() < miss_rate for _ in range(turns))
-
-
-def looks(found, every):
-    turns = misses = squares = 0
-    for count, (size, missed) in enumerate(found, 1):
-        turns, misses, squares = turns + size, misses + missed, squares + size * size
-        if count % every == 0:
-            yield Sample.clustered(1 - misses / turns, count, turns, squares)
-
-
-@pytest.mark.parametrize(
-    ("correlation", "longest"), [(0, 1), (0, 8), (0.4, 8), (0.8, 2), (0.8, 20)]
-)
-def test_a_map_just_under_the_target_is_called_ready_in_at_most_one_look_in_twenty(
-    correlation, longest
-):
-    chance = random.Random(1)
-    runs = [conversations(chance, 1500, 0.979, correlation, longest) for _ in range(200)]
-    ready = [[sample.lower >= TARGET for sample in looks(run, 50)] for run in runs]
-    assert sum(map(sum, ready)) <= 0.05 * sum(map(len, ready))
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_a_map_just_under_the_target_is_called_ready_in_at_most_one_look_in_twenty(shape):
+    assert wrongly_ready(shape, runs=200) <= 0.05
 
 
 def test_counting_turns_as_independent_would_break_that_promise():
     chance, ready = random.Random(1), []
     for _ in range(200):
-        samples = looks(conversations(chance, 300, 0.979, 0.8, 20), 50)
+        samples = looks(conversations(chance, 300, 0.979, (0.8, 20)))
         ready += [lower_bound(sample.share, sample.turns) >= TARGET for sample in samples]
     assert sum(ready) > 0.1 * len(ready)
 
@@ -56,31 +39,18 @@ def test_a_good_map_is_proven_by_about_as_many_turns_as_were_asked_for():
     assert Sample.clustered(TARGET, 100, 100, 100).turns_to_settle(TARGET) is None
 
 
-def shares(*arguments):
-    return [missed / turns for turns, missed in conversations(*arguments)]
+@pytest.mark.parametrize("shape", [(0, 1), (0.8, 4)], ids=str)
+def test_a_healthy_month_is_rolled_back_in_at_most_one_run_in_twenty(shape):
+    assert wrongly_rolled_back(shape, runs=60) <= 0.05
 
 
-@pytest.mark.parametrize(("correlation", "longest"), [(0, 1), (0.8, 4)])
-def test_a_healthy_month_is_rolled_back_in_at_most_one_run_in_twenty(correlation, longest):
-    # One holdout conversation between looks, every five minutes. The highest point of the whole
-    # run is at least that of any look.
-    chance, month = random.Random(2), 30 * 24 * 12
-    runs = [shares(chance, month, 0.99, correlation, longest) for _ in range(60)]
-    assert sum(detectors.miss_evidence(run, TARGET) >= detectors.ALARM for run in runs) <= 3
-
-
-@pytest.mark.parametrize(("correlation", "longest"), [(0, 1), (0, 6), (0.8, 4)])
-def test_a_fall_to_85_percent_is_caught_within_150_conversations(correlation, longest):
-    chance, caught = random.Random(3), 0
-    for _ in range(400):
-        run = shares(chance, 300, 0.99, correlation, longest)
-        run += shares(chance, 150, 0.85, correlation, longest)
-        caught += detectors.miss_evidence(run, TARGET) >= detectors.ALARM
-    assert caught >= 380
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_a_fall_to_85_percent_is_caught_within_150_conversations(shape):
+    assert rolled_back_in_time(shape, runs=400) >= 0.95
 
 
 def test_a_slight_fall_is_caught_in_the_end():
-    assert detectors.miss_evidence(shares(random.Random(4), 3000, 0.955), TARGET) > detectors.ALARM
+    assert is_rolled_back(conversations(random.Random(4), 3000, 0.955))
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.95])
