@@ -7,10 +7,16 @@ from dashboard.wording import LEVERS
 from levers.core.composition import Composition
 from levers.models import Tenant
 from telemetry.previews import comparison_of, replay_key
-from telemetry.readiness import AGAINST, ROUNDING_USD, Readiness, readiness_by_lever
+from telemetry.readiness import (
+    AGAINST,
+    ROUNDING_USD,
+    Readiness,
+    readiness_by_lever,
+    routing_readiness,
+)
 from telemetry.tasks import forecast_now_or_soon, preview_now_or_soon
 
-ROUTING = "tool_routing_mode"
+ROUTING, SCOPE, FORCING = "tool_routing_mode", "scope_filter_mode", "procedural_force_tool_choice"
 
 
 class Said(NamedTuple):
@@ -19,11 +25,13 @@ class Said(NamedTuple):
 
 
 def say(setting: str, readiness: Readiness) -> Said:
+    if readiness.is_pending and readiness.verdict == "not_enough_data":
+        return Said("Past turns are still being replayed.", "Look again in a moment.")
     tell = {
         ROUTING: _routing,
-        "scope_filter_mode": _scope,
+        SCOPE: _scope,
         "intent_filter_mode": _memory,
-        "procedural_force_tool_choice": _forcing,
+        FORCING: _forcing,
     }
     return tell[setting](readiness)
 
@@ -68,15 +76,15 @@ def _routing(readiness: Readiness) -> Said:
             money = f"save {_saving(readiness)}" if saves else "leave the bill as it is"
             sentence = f"{proven}, and Enforce would {money}."
             return Said(sentence, "Start a guarded rollout.")
-    if readiness.is_pending:
-        return Said("Past turns are still being replayed.", "Look again in a moment.")
     known = f"Recall is between {percent(sample.lower)} and {percent(sample.upper)}"
     opening = known if sample.turns else "No turn has shown recall yet"
     if (needed := readiness.turns_needed) is None:
         return Said(f"{opening}, too near the target of {target} to tell.", "Improve the map.")
+    is_dearer = (readiness.net_saving or 0) < -ROUNDING_USD
+    cost = f" Enforce would also raise the bill by {_saving(readiness)}." if is_dearer else ""
     return Said(
         f"{opening}. About {count(needed)} more tool-using turns would tell whether it meets "
-        f"{target}.",
+        f"{target}.{cost}",
         "Keep observing, or import past conversations.",
     )
 
@@ -125,29 +133,43 @@ def _forcing(readiness: Readiness) -> Said:
 
 
 def objections(tenant: Tenant, edited: Composition) -> list[str]:
-    """What speaks against each lever that an edit would start to enforce."""
+    """What speaks against the levers that an edit would start to enforce, or enforce worse."""
     live = tenant.live.composition
-    starting = [
-        setting
-        for setting in LEVERS
-        if getattr(edited, setting) in ("enforce", "hard")
-        and getattr(edited, setting) != getattr(live, setting)
-    ]
-    if ROUTING not in starting and _enforced_capabilities(edited) - _enforced_capabilities(live):
-        starting.append(ROUTING)
-    return verdicts_against(tenant, edited, starting)
-
-
-def verdicts_against(tenant: Tenant, edited: Composition, settings: list[str]) -> list[str]:
-    if not settings:
+    enforced = [name for name in LEVERS if getattr(edited, name) in ("enforce", "hard")]
+    starting = {name for name in enforced if getattr(edited, name) != getattr(live, name)}
+    if _enforced_capabilities(edited) - _enforced_capabilities(live):
+        starting.add(ROUTING)
+    if edited.withholds_tools and ROUTING not in enforced:
+        enforced.append(ROUTING)
+    is_replayed = replay_key(edited) != replay_key(live)
+    if not starting and not (enforced and is_replayed):
         return []
-    forecast = forecast_now_or_soon(tenant)
-    found = readiness_by_lever(tenant, forecast)
-    if replay_key(edited) != replay_key(tenant.live.composition):
-        comparison = comparison_of(preview_now_or_soon(tenant, edited))
-        pending = Readiness("not_enough_data", is_pending=True)
-        found[ROUTING] = comparison.after.readiness if comparison else pending
-    return [say(name, found[name]).sentence for name in settings if found[name].verdict in AGAINST]
+    before = readiness_by_lever(tenant, forecast_now_or_soon(tenant))
+    after = before | (_replayed_verdicts(tenant, edited) if is_replayed else {})
+    if edited.procedures != live.procedures and FORCING in starting:
+        after[FORCING] = Readiness("not_enough_data" if edited.procedures else "no_effect")
+    return [
+        say(name, after[name]).sentence
+        for name in enforced
+        if _gravity(after[name])
+        > _gravity(Readiness("ready") if name in starting else before[name])
+    ]
+
+
+def objections_to_routing(tenant: Tenant) -> list[str]:
+    readiness = routing_readiness(tenant, forecast_now_or_soon(tenant))
+    return [say(ROUTING, readiness).sentence] if readiness.verdict in AGAINST else []
+
+
+def _replayed_verdicts(tenant: Tenant, edited: Composition) -> dict[str, Readiness]:
+    if comparison := comparison_of(preview_now_or_soon(tenant, edited)):
+        return {ROUTING: comparison.after.readiness, SCOPE: comparison.after.scope}
+    return dict.fromkeys((ROUTING, SCOPE), Readiness("not_enough_data", is_pending=True))
+
+
+def _gravity(readiness: Readiness) -> tuple[int, int]:
+    rank = AGAINST.index(readiness.verdict) + 1 if readiness.verdict in AGAINST else 0
+    return rank, readiness.problems if readiness.verdict == "unsafe" else 0
 
 
 def _enforced_capabilities(composition: Composition) -> set[str]:

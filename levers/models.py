@@ -112,6 +112,7 @@ class Rollout(models.Model):
     needs_approval = models.BooleanField(default=False)
     guards_cost = models.BooleanField(default=True)  # Off if a higher bill was accepted.
     awaits_approval = models.BooleanField(default=False)
+    last_look = models.JSONField(default=dict)  # What the guard last saw in this stage.
     started_at = models.DateTimeField(default=timezone.now)
     stage_started_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)

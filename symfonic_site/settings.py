@@ -126,7 +126,6 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BEAT_SCHEDULE = {
     "catch-up": {"task": "telemetry.tasks.catch_up", "schedule": 30, "options": {"expires": 30}},
-    "watch": {"task": "telemetry.tasks.watch", "schedule": 60, "options": {"expires": 60}},
     "forecast": {
         "task": "telemetry.tasks.forecast_some",
         "schedule": 60,
@@ -147,5 +146,6 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    # Apprise would log parts of its URLs, which are secrets.
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "apprise": {"level": "CRITICAL"}},
 }

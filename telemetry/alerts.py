@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db.models import Sum
@@ -13,9 +14,13 @@ from telemetry.detectors import is_spike
 from telemetry.models import Grain, RefusalRollup, RoutingRollup
 from telemetry.rollups import start_of
 
+if TYPE_CHECKING:
+    from apprise import Apprise
+
 logger = logging.getLogger(__name__)
 
 SPIKE = "refusal spike"
+_MOST_AT_ONCE = 10
 _GIVE_UP_AFTER = timedelta(days=1)
 _QUIET_AFTER_A_SPIKE = timedelta(hours=6)
 _USUAL = timedelta(days=7)
@@ -25,27 +30,38 @@ _KINDS = [kind for kind in Kind if kind.log_level >= logging.WARNING or kind is 
 
 def send_due_alerts(now: datetime) -> int:
     """One that no address took stays due, for up to a day."""
-    sent = 0
-    for entry in AuditEntry.objects.filter(alert_is_due=True).order_by("id"):
-        claim = AuditEntry.objects.filter(pk=entry.pk)
-        if not claim.filter(alert_is_due=True).update(alert_is_due=False):
+    sent, due = 0, AuditEntry.objects.filter(alert_is_due=True)
+    # The newest, so that a backlog for a dead address holds up neither them nor the guard.
+    for entry in reversed(list(due.order_by("-id")[:_MOST_AT_ONCE])):
+        if not due.filter(pk=entry.pk).update(alert_is_due=False):
             continue
         if _notify(f"symfonic-levers: {entry}", entry.detail):
             sent += 1
         elif entry.at > now - _GIVE_UP_AFTER:
-            claim.update(alert_is_due=True)
-            break
+            AuditEntry.objects.filter(pk=entry.pk).update(alert_is_due=True)
     return sent
 
 
-def _notify(title: str, body: str) -> bool:
-    logger.warning("%s. %s", title, body)
-    if not settings.LEVERS_ALERT_URLS:
-        return True
-    import apprise  # It loads a hundred plugins, which only the worker should pay for.
+def unusable_addresses() -> list[int]:
+    """By position, as an address is a secret."""
+    return [n for n, url in enumerate(settings.LEVERS_ALERT_URLS, 1) if not _target(url)]
 
-    targets = apprise.Apprise(settings.LEVERS_ALERT_URLS)
-    return bool(targets.notify(body, title, apprise.NotifyType.WARNING, apprise.NotifyFormat.TEXT))
+
+def _target(url: str) -> "Apprise":
+    from apprise import Apprise  # It loads a hundred plugins, which not everyone should pay for.
+
+    return Apprise(url)
+
+
+def _notify(title: str, body: str) -> bool:
+    """Whether any address took it, or there is none."""
+    logger.warning("%s. %s", title, body)
+    addresses, failures = settings.LEVERS_ALERT_URLS, 0
+    for number, url in enumerate(addresses, 1):
+        if not _target(url).notify(body, title, "warning", "text"):
+            logger.warning("Address %d of LEVERS_ALERT_URLS did not take that alert.", number)
+            failures += 1
+    return not addresses or failures < len(addresses)
 
 
 def note_refusal_spikes(now: datetime) -> None:

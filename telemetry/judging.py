@@ -55,7 +55,7 @@ def judge(turn: Turn, rules: Rules, toolset: Toolset | None) -> None:
 
 
 def apply_ruling(turn: Turn, rules: Rules, toolset: Toolset | None, ruling: Ruling | None) -> None:
-    was_missed = turn.missed
+    was_missed, earlier_rules = turn.missed, turn.judged_rules
     turn.judged_rules, turn.off_topic = rules.digest, bool(ruling and not ruling.in_scope)
     if ruling is None or toolset is None:
         turn.judged_label, turn.schema_tokens, turn.saved_tokens = "", 0, 0
@@ -68,7 +68,20 @@ def apply_ruling(turn: Turn, rules: Rules, toolset: Toolset | None, ruling: Ruli
     turn.counts_for_recall = not toolset.names.isdisjoint(turn.called) and not turn.is_enforced
     missed = [name for name in turn.called if name in toolset.names and name not in ruling.kept]
     turn.missed = missed if missed and turn.counts_for_recall else None
-    if turn.missed or turn.rules == rules.digest:  # Those rules were made before this turn.
+    if earlier_rules != rules.digest or turn.missed:
+        _note_edit(turn, rules, ruling, was_missed, earlier_rules)
+
+
+def _note_edit(
+    turn: Turn, rules: Rules, ruling: Ruling, was_missed: list[str] | None, earlier_rules: str
+) -> None:
+    """Keeps track of whether the map was fitted to this turn."""
+    if turn.missed and not was_missed and not turn.fixed_by:
+        turn.fair_under = earlier_rules
+    if turn.shown_as_miss and not was_missed:
+        was_missed = [name for name in turn.called if name in rules.mapped]
+    # Going back to rules from before the turn was missed is no fix.
+    if turn.missed or rules.digest in (turn.rules, turn.fair_under):
         turn.fixed_by = ""
     elif was_missed:
         fix = [(name, ruling.matches.get(name)) for name in was_missed]

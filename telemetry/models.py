@@ -63,6 +63,8 @@ class Turn(models.Model):
     # It was a miss until an edit, so it cannot show that the edited map is good. This is a digest
     # of the keywords that fixed it.
     fixed_by = models.CharField(max_length=8, blank=True)
+    fair_under = models.CharField(max_length=16, blank=True)  # The rules before it became a miss.
+    shown_as_miss = models.BooleanField(default=False)  # By the replay of a draft.
     refusal_is_right = models.BooleanField(null=True)  # The operator's mark.
 
     class Meta:

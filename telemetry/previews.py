@@ -18,11 +18,11 @@ from telemetry.forecast.bills import forecast_for
 from telemetry.forecast.stored import FRESH_FOR, current_forecast, settings_digest
 from telemetry.judging import apply_ruling, decide_again, load_toolsets, rule_on
 from telemetry.models import Preview, Turn
-from telemetry.readiness import Readiness, routing_verdict
+from telemetry.readiness import Readiness, routing_verdict, scope_readiness
 from telemetry.rollups import ROUTING_COUNTERS
 
 BATCH = 1000
-AT_ONCE = 3000  # Turns. More than this go to the worker.
+AT_ONCE = 1000  # Turns. More than this go to the worker.
 MOST_EXAMPLES = 20
 _ABANDONED_AFTER = timedelta(minutes=2)
 
@@ -30,6 +30,7 @@ _ABANDONED_AFTER = timedelta(minutes=2)
 class Side(Struct):
     totals: RoutingTotals
     readiness: Readiness
+    scope: Readiness
 
 
 class Comparison(Struct):
@@ -86,7 +87,11 @@ def compare(
         on_progress(done)
     forecasts = current_forecast(tenant, can_wait=True), forecast_for(tenant, rules, timezone.now())
     sides = [
-        Side(totals, routing_verdict(composition, totals, sample, forecast))
+        Side(
+            totals,
+            routing_verdict(composition, totals, sample, forecast),
+            scope_readiness(composition, totals, forecast),
+        )
         for composition, (totals, sample), forecast in zip(
             (live.composition, candidate), (before.result(), after.result()), forecasts, strict=True
         )
@@ -112,9 +117,8 @@ def find_or_start(tenant: Tenant, candidate: Composition) -> tuple[Preview, bool
     totals = routing_totals([tenant])[tenant.pk]
     total = totals.turns + totals.stale_turns
     key = replay_key(candidate)[:16] + replay_key(tenant.live.composition)[:16]
-    is_current = Q(total=total) | Q(result__isnull=True)
-    if total > AT_ONCE:
-        is_current |= Q(created_at__gt=timezone.now() - FRESH_FOR)
+    is_recent = Q(total__range=(0.95 * total, total), created_at__gt=timezone.now() - FRESH_FOR)
+    is_current = Q(total=total) | Q(result__isnull=True) | is_recent
     if found := tenant.previews.filter(is_current, settings=key).last():
         return found, False
     return tenant.previews.create(settings=key, document=candidate.document(), total=total), True
@@ -130,6 +134,11 @@ def run_preview(preview_id: int) -> None:
         Composition.parse(preview.document),
         lambda done: mine.update(done=done, touched_at=timezone.now()),
     )
+    # A tool's first keywords are tuned on these, before any version has missed them.
+    shown = preview.tenant.turns.filter(pk__in=comparison.newly_missed_examples)
+    mapped = preview.tenant.live.rules.mapped
+    tuned_on = [turn.pk for turn in shown if not mapped.issuperset(turn.called)]
+    shown.filter(pk__in=tuned_on).update(shown_as_miss=True)
     mine.update(result=msgspec.to_builtins(comparison))
 
 

@@ -17,7 +17,7 @@ from telemetry.refusals import RefusalQuery
 from telemetry.selections import SelectionQuery
 
 Verdict = Literal["no_effect", "unsafe", "not_enough_data", "costs_more", "ready"]
-AGAINST: tuple[Verdict, ...] = ("unsafe", "not_enough_data", "costs_more")
+AGAINST: tuple[Verdict, ...] = ("costs_more", "not_enough_data", "unsafe")  # The gravest last.
 SCOPE_TARGET = 0.99  # Of the turns that are in scope, the share that must pass.
 ROUNDING_USD = 1e-6
 _FORCING_DAYS = 30
@@ -54,7 +54,7 @@ def routing_verdict(
         verdict = "unsafe"
     elif sample.lower is None or sample.lower < target or is_pending:
         verdict = "not_enough_data"
-    elif forecast and forecast.calls and not forecast.narrowed_calls(setting):
+    elif forecast and forecast.never_narrows(setting):
         verdict = "no_effect"  # No delivery would carry a subset.
     elif saving is not None and saving < -ROUNDING_USD:
         verdict = "costs_more"

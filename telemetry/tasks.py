@@ -1,7 +1,9 @@
 """Background jobs. Each finds its work in the database, so a lost message only delays it."""
 
+import logging
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 
 from celery import shared_task
@@ -20,7 +22,18 @@ from telemetry.forecast.stored import current_forecast
 from telemetry.models import Preview, StoredForecast
 from telemetry.retention import erase_expired_text
 
+logger = logging.getLogger(__name__)
+
 _FORECASTING_SECONDS = 10
+
+
+@contextmanager
+def carrying_on(what: str) -> Iterator[None]:
+    """One tenant's failure must not keep a job from the others."""
+    try:
+        yield
+    except Exception:
+        logger.exception("%s failed", what)
 
 
 @shared_task
@@ -48,10 +61,12 @@ def catch_up() -> None:
     price_unpriced_calls()
     for tenant_id, totals in routing_totals(tenants).items():
         if totals.stale_turns:
-            replay_tenant(tenant_id)
+            with carrying_on(f"The replay of tenant {tenant_id}"):
+                replay_tenant(tenant_id)
     Preview.objects.filter(created_at__lt=now - timedelta(days=1)).delete()
     for preview_id in previews.waiting().values_list("pk", flat=True):
-        preview(preview_id)
+        with carrying_on(f"Preview {preview_id}"):
+            preview(preview_id)
 
 
 @shared_task
@@ -66,15 +81,17 @@ def forecast_some() -> None:
     made = StoredForecast.objects.filter(tenant=OuterRef("pk")).values("made_at")
     deadline = time.monotonic() + _FORECASTING_SECONDS
     for tenant in with_live_versions().order_by(Subquery(made).asc(nulls_first=True)):
-        current_forecast(tenant, can_wait=True)
+        with carrying_on(f"The forecast of {tenant.slug}"):
+            current_forecast(tenant, can_wait=True)
         if time.monotonic() > deadline:
             return
 
 
-@shared_task
 def watch() -> None:
+    """The guard. It is no task, because it must not wait in the queue behind a long replay."""
     for rollout in Rollout.running().select_related("tenant__live_version"):
-        with suppress(ConflictError):  # An operator got there first.
+        # A conflict means that an operator got there first.
+        with carrying_on(f"The check of {rollout}"), suppress(ConflictError):
             rollouts.check(rollout)
     alerts.note_refusal_spikes(timezone.now())
     alerts.send_due_alerts(timezone.now())

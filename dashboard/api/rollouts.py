@@ -57,6 +57,7 @@ class RolloutOut(Schema):
     started_at: datetime
     ended_at: datetime | None
     outcome: str
+    last_look: dict[str, Any] = Field(description="What the guard last saw of the two arms.")
 
 
 class MarkIn(Schema):
@@ -103,7 +104,8 @@ def get_savings(request: HttpRequest, slug: str) -> Any:
 @router.post("/tenants/{slug}/replays", response=ReplayOut)
 def start_replay(request: HttpRequest, slug: str, body: ReplayIn) -> Preview:
     """Replays a past version or any composition beside the live one, and publishes nothing."""
-    require(request, VIEW)
+    # Keywords of one's own choosing would tell what the stored text holds.
+    require(request, EDIT if body.composition else VIEW)
     tenant = get_tenant(slug)
     if (body.version is None) == (body.composition is None):
         raise CompositionError("Give either a `version` or a `composition`.")

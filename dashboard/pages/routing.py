@@ -79,13 +79,9 @@ def _rollout(tenant: Tenant) -> dict[str, Any]:
     if rollout is None or rollout.ended_at:
         is_news = rollout and rollout.ended_at and timezone.now() - rollout.ended_at < _NEWS
         return {"last_rollout": rollout if is_news else None}
-    health = rollouts.health(rollout)
-    return {
-        "rollout": rollout,
-        "health": health,
-        "arms": {"Enforced": health.enforced, "Holdout": health.holdout},
-        "waits_for": rollouts.waits_for(rollout, health),
-    }
+    health = rollouts.last_look(rollout)
+    arms = {"Enforced": health.enforced, "Holdout": health.holdout}
+    return {"rollout": rollout, "health": health, "arms": arms}
 
 
 def _charts(tenant: Tenant) -> dict[str, charts.Figure]:

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from dashboard.access import signed_in
 from dashboard.pages.review import Review, reason_in
 from dashboard.pages.shell import render_page, tenant_or_404
-from dashboard.verdicts import ROUTING, verdicts_against
+from dashboard.verdicts import ROUTING, objections_to_routing
 from dashboard.wording import LEVERS
 from levers.core.validation import CompositionError
 from levers.models import Rollout, Tenant
@@ -66,7 +66,7 @@ def steer_rollout(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _review_of_enforcing(tenant: Tenant, *advice: str) -> Review:
-    return Review(list(advice), verdicts_against(tenant, tenant.live.composition, [ROUTING]), None)
+    return Review(list(advice), objections_to_routing(tenant), None)
 
 
 def _ask(request: HttpRequest, tenant: Tenant, review: Review, question: str) -> HttpResponse:

@@ -292,6 +292,7 @@ class Migration(migrations.Migration):
                 ("needs_approval", models.BooleanField(default=False)),
                 ("guards_cost", models.BooleanField(default=True)),
                 ("awaits_approval", models.BooleanField(default=False)),
+                ("last_look", models.JSONField(default=dict)),
                 ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("stage_started_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("ended_at", models.DateTimeField(null=True)),

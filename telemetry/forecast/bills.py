@@ -12,7 +12,7 @@ from levers.core.rules import Rules
 from levers.models import Tenant
 from telemetry.forecast import scenarios
 from telemetry.forecast.scenarios import PastCall
-from telemetry.forecast.traffic import Traffic, read_traffic
+from telemetry.forecast.traffic import ENOUGH_LIVE_CALLS, Traffic, read_traffic
 
 _DAYS_IN_A_MONTH = 30
 _ENOUGH_TO_CHOOSE = 20  # Calls. With fewer, the first cache writes would decide for `auto`.
@@ -56,7 +56,7 @@ class ModelBills(Struct):
 
 class Forecast(Struct):
     models: list[ModelBills] = []
-    days: float | None = None  # What the calls span, at least one. None for imports.
+    days: float | None = None  # How many days' traffic the calls amount to. None for imports.
     conversations: int = 0
     # What each of L3's switches saved where it was enforced, and would have saved elsewhere.
     scope_saved: float = 0.0
@@ -103,6 +103,12 @@ class Forecast(Struct):
     def narrowed_calls(self, setting: str) -> int:
         return sum(b.narrowed_calls.get(b.delivery_for(setting) or "", 0) for b in self.models)
 
+    def never_narrows(self, setting: str) -> bool:
+        """A few calls that needed every tool do not show that."""
+        if self.calls >= ENOUGH_LIVE_CALLS:
+            return not self.narrowed_calls(setting)
+        return bool(self.models) and not any(b.delivery_for(setting) for b in self.models)
+
     def monthly(self, amount: float | None) -> float | None:
         return None if amount is None or not self.days else amount * _DAYS_IN_A_MONTH / self.days
 
@@ -111,7 +117,7 @@ def forecast_for(tenant: Tenant, rules: Rules, now: datetime) -> Forecast:
     traffic = read_traffic(tenant, rules, now)
     forecast = Forecast(
         model_bills(traffic.calls, rules),
-        max(1.0, (now - traffic.since).total_seconds() / 86400) if traffic.since else None,
+        traffic.days,
         len({call.conversation for call in traffic.calls}),
         cache_misses=dict(Counter(traffic.cache_misses).most_common()),
     )

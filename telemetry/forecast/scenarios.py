@@ -57,10 +57,13 @@ class PastCall:
         return self.route[1]
 
 
+Choice = tuple[str, Set[str] | None]
+
+
 class Scenario(NamedTuple):
     """For each call: the delivery that its conversation begins with, and the tools it wants."""
 
-    choose: Callable[[PastCall], tuple[str, Set[str] | None]]
+    choose: Callable[[PastCall], Choice]
     forces: bool = True
 
 
@@ -75,10 +78,15 @@ def enforced(delivery: str) -> Scenario:
 
 @dataclass
 class Outcome:
-    cost: float = 0.0  # Of prompts alone. Output is taken to stay as it was.
+    # By conversation, of prompts alone. Output is taken to stay as it was.
+    costs: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     read: float = 0.0
     delivered_calls: int = 0  # Those whose conversation could have the delivery.
     narrowed_calls: int = 0
+
+    @property
+    def cost(self) -> float:
+        return sum(self.costs.values())
 
 
 @dataclass
@@ -127,7 +135,7 @@ def play(
             rewrites[key], form = advance(rewrite, wanted, occasion)
         split = _bill(call, form, call.forced_tool * scenario.forces, cache, calibration)
         outcome = outcomes[call.model]
-        outcome.cost += call.prices.of(split)
+        outcome.costs[call.conversation] += call.prices.of(split)
         outcome.read += split.read
         outcome.delivered_calls += bool(form.delivery)
         is_narrowed = len(form.in_prompt(occasion.toolset)) < len(occasion.toolset.names)

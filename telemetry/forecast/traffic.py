@@ -16,12 +16,14 @@ from levers.core.tools import Toolset, estimate_tokens
 from levers.core.usage import Usage
 from levers.models import ModelProfile as ProfileRow
 from levers.models import Provider, Tenant
+from telemetry.costs import usage_rollups, usage_totals
 from telemetry.forecast.scenarios import PastCall, Prices
 from telemetry.judging import load_toolsets, rule_on
 from telemetry.models import Call, Turn
 from telemetry.prices import entered_rates, list_rates
 
 MOST_CALLS, MOST_DAYS = 20_000, 30
+ENOUGH_LIVE_CALLS = 100  # To outweigh imports.
 # Assumed for imports, which have no times.
 SECONDS_BETWEEN_CONVERSATIONS, SECONDS_BETWEEN_TURNS, SECONDS_BETWEEN_CALLS = 60, 30, 2
 _NO_TOOLS = Toolset(())
@@ -33,23 +35,38 @@ class Traffic:
     calls: list[PastCall] = field(default_factory=list)  # In order of time.
     turns: dict[str, Turn] = field(default_factory=dict)
     off_topic: set[str] = field(default_factory=set)  # The ids of turns, by the rules being judged.
-    since: datetime | None = None  # None for imports.
+    since: datetime | None = None  # None for imports, as is `days`.
+    days: float | None = None
     cache_misses: list[str] = field(default_factory=list)
 
 
 def read_traffic(tenant: Tenant, rules: Rules, now: datetime) -> Traffic:
     oldest = id_prefix((now - timedelta(days=MOST_DAYS)).timestamp())
     recent = tenant.calls.filter(id__gte=oldest, layout__isnull=False).order_by("-id")
-    calls = [c for c in recent[:MOST_CALLS] if c.uncached or c.cache_read or c.cache_write][::-1]
+    latest = list(recent[:MOST_CALLS])
+    calls = [c for c in latest if c.uncached or c.cache_read or c.cache_write][::-1]
     reader = _Reader(rules)
-    if calls:
+    imported = tenant.turns.filter(steps__isnull=False).order_by("-at")[: MOST_CALLS // 2]
+    model = rules.composition.model
+    if len(calls) < ENOUGH_LIVE_CALLS and model and len(imported) > len(calls):
+        reader.take_turns(list(imported)[::-1])
+        reader.take_imports(model.model_name)
+    elif calls:
         reader.take_turns(tenant.turns.in_bulk({call.turn for call in calls}).values())
         reader.take_calls(calls)
-    elif model := rules.composition.model:
-        turns = tenant.turns.filter(steps__isnull=False).order_by("-at")[: MOST_CALLS // 2]
-        reader.take_turns(list(turns)[::-1])
-        reader.take_imports(model.model_name)
+        reader.traffic.days = _days_of(tenant, calls[0], now, is_cut=len(latest) == MOST_CALLS)
     return reader.traffic
+
+
+def _days_of(tenant: Tenant, first: Call, now: datetime, *, is_cut: bool) -> float:
+    """How many days' traffic the calls amount to. Under a day's is taken to be a whole day's."""
+    if not is_cut:
+        return max(1.0, (now - first.at) / timedelta(days=1))
+    # The last few hours may be the busiest or the quietest, so they count by their share of calls.
+    days = usage_rollups(tenant, now - timedelta(days=MOST_DAYS))
+    began = tenant.calls.filter(id__gte=id_prefix(days.earliest("start").start.timestamp()))
+    share = tenant.calls.filter(id__gte=first.id).count() / usage_totals(days).calls
+    return share * _days_of(tenant, began.earliest("id"), now, is_cut=False)
 
 
 class _Reader:

@@ -457,6 +457,8 @@ class Migration(migrations.Migration):
                 ("missed", models.JSONField(null=True)),
                 ("off_topic", models.BooleanField(default=False)),
                 ("fixed_by", models.CharField(blank=True, max_length=8)),
+                ("fair_under", models.CharField(blank=True, max_length=16)),
+                ("shown_as_miss", models.BooleanField(default=False)),
                 ("refusal_is_right", models.BooleanField(null=True)),
                 (
                     "tenant",

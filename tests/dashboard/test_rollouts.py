@@ -2,6 +2,7 @@
 
 import pytest
 
+from dashboard.verdicts import objections
 from levers.models import Rollout
 from levers.publishing import publish, switch
 from levers.tenants import get_tenant
@@ -171,3 +172,28 @@ def test_the_api_replays_rolls_out_and_marks(tenant, load, admin_client):
     assert "back on observe" in api("get", "/tenants/shop/rollout").json()["outcome"]
     actions = [entry["action"] for entry in api("get", "/tenants/shop/audit").json()["items"]]
     assert actions[1:4] == ["rollout rolled back", "rollout advanced", "rollout started"]
+
+
+def test_going_back_to_an_unsafe_scope_takes_a_reason(tenant, load, admin_client):
+    load(hits(100) + [shop.transcript(f"w{n}", shop.WEATHER, "bash") for n in range(50)])
+    publish(tenant, shop.composition(scope=shop.SCOPE, scope_filter_mode="enforce"), "ops", None)
+    publish(tenant, shop.composition(), "ops", None)
+    page = admin_client.get("/tenants/shop/versions/2/")
+    assert "It would refuse 50 turns wrongly" in page.text
+    admin_client.post("/tenants/shop/versions/2/", fields_of(page))
+    assert live().composition.scope_filter_mode == "off"
+
+
+@pytest.mark.parametrize(("keywords", "objects"), [(["restart"], False), (["x"], True)])
+def test_an_edit_that_makes_an_enforced_map_unsafe_takes_a_reason(tenant, load, keywords, objects):
+    load(hits(200))
+    switch(tenant, "ops", tool_routing_mode="enforce")
+    changed = shop.KEYWORDS | {"restart_service": keywords, "bash": ["restart"]}
+    edited = live().composition.changed(tool_trigger_keywords=changed)
+    assert bool(objections(tenant, edited)) == objects
+
+
+def test_a_reader_cannot_search_stored_text_by_replaying_keywords(tenant, staff):
+    api, path = caller(staff("view_tenant")), "/tenants/shop/replays"
+    assert api("post", path, {"composition": shop.composition().document()}).status_code == 403
+    assert api("post", path, {"version": 1}).status_code == 200

@@ -170,3 +170,15 @@ def test_a_large_forecast_is_left_to_the_worker_and_never_shown_for_other_rules(
     )
     publish(tenant, shop.composition(always_include_tools=["bash"]), "test", None)
     assert current_forecast(tenant) is None
+
+
+def test_a_month_is_the_same_when_only_the_latest_calls_are_read(traffic, tenant, monkeypatch):
+    traffic.now -= 2 * 86400
+    for pause in [3000] * 50 + [1] * 50:
+        traffic.now += pause
+        traffic.send("chat", shop.body("chat", shop.RESTART), Say("Done."))
+    whole = remake_forecast(tenant)
+    monkeypatch.setattr("telemetry.forecast.traffic.MOST_CALLS", 10)
+    cut = remake_forecast(tenant)
+    assert (whole.calls, cut.calls) == (100, 10)
+    assert cut.monthly(cut.paid) == pytest.approx(whole.monthly(whole.paid), rel=0.01)

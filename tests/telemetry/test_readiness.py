@@ -3,9 +3,9 @@ import pytest
 from levers.publishing import publish, switch
 from runtime.simulator import Call, Say
 from telemetry import previews, tasks
-from telemetry.forecast.stored import current_forecast
+from telemetry.forecast.stored import current_forecast, remake_forecast
 from telemetry.marking import mark_refusal, off_topic_turns
-from telemetry.readiness import readiness_by_lever
+from telemetry.readiness import readiness_by_lever, routing_readiness
 from tests import shop
 
 SHELL = shop.KEYWORDS | {"bash": ["run", "shell"]}
@@ -81,13 +81,32 @@ def test_one_off_keywords_do_not_prove_a_map_but_one_that_many_needed_can(
 
 def test_undoing_a_bad_edit_gives_the_evidence_back(tenant, load):
     load(hits(200))
-    edit(
-        tenant,
-        tool_trigger_keywords=shop.KEYWORDS | {"restart_service": ["x"], "bash": ["restart"]},
-    )
-    assert readiness(tenant).verdict == "unsafe"
-    edit(tenant, tool_trigger_keywords=shop.KEYWORDS)
-    assert readiness(tenant).verdict == "ready"
+    bad, verdicts = SHELL | {"restart_service": ["x"], "bash": ["restart"]}, []
+    for keywords in (SHELL, bad, SHELL, bad, shop.KEYWORDS):
+        edit(tenant, tool_trigger_keywords=keywords)
+        verdicts.append(readiness(tenant).verdict)
+    assert verdicts == ["ready", "unsafe", "ready", "unsafe", "ready"]
+
+
+def test_a_first_map_is_not_proven_by_the_misses_that_its_drafts_showed(tenant, load):
+    edit(tenant, tool_trigger_keywords={})
+    names = [f"job{n}" for n in range(20)]
+    load(hits(300) + [shop.transcript(name, f"Restart {name}", "bash") for name in names])
+    draft = tenant.live.composition.changed(tool_trigger_keywords=shop.KEYWORDS)
+    assert previews.comparison_of(tasks.preview_now_or_soon(tenant, draft)).newly_missed == 20
+    edit(tenant, tool_trigger_keywords=shop.KEYWORDS | {"bash": names})
+    found = readiness(tenant)
+    assert (found.verdict, found.sample.doubted) == ("not_enough_data", 20)
+
+
+@pytest.mark.parametrize("model", [None, {"model_name": "gpt-5.4"}])
+def test_a_first_live_call_does_not_outweigh_the_imports(tenant, load, traffic, model):
+    edit(tenant, model=model)
+    load(hits(200))
+    saving = readiness(tenant).net_saving
+    traffic.send("chat", shop.body("chat", "hello"), Say("Hi."))
+    found = routing_readiness(tenant, remake_forecast(tenant))
+    assert (found.verdict, found.net_saving) == ("ready", saving or 0)
 
 
 def test_a_delivery_that_the_model_cannot_take_has_no_effect(tenant, load):

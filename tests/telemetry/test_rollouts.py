@@ -1,9 +1,10 @@
 """Guarded rollouts, on conversations that go through the gateway's pipeline."""
 
 import json
+import random
 import threading
 import time
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import count
 
@@ -12,9 +13,9 @@ from django.utils import timezone
 
 from levers.core.changes import ConflictError
 from levers.models import AuditEntry, Rollout
-from levers.publishing import publish, switch
+from levers.publishing import create_tenant, publish, switch
 from levers.tenants import get_tenant
-from runtime.simulator import Call, Fail, Say, Tokens
+from runtime.simulator import Call, Fail, Say, Simulator, Tokens
 from telemetry import alerts, rollouts, tasks
 from tests import shop
 
@@ -146,6 +147,64 @@ def test_it_returns_to_observe_by_itself_with_an_audit_entry_and_an_alert(
     entry = tenant.audit.get(action="rollout rolled back")
     assert (entry.actor, cause in entry.detail) == ("guarded rollout", True)
     assert [alert["message"] for alert in webhook.received] == [entry.detail]
+
+
+def test_an_alarm_also_stops_the_capabilities_that_may_have_caused_it(tenant, traffic, converse):
+    publish(tenant, tenant.live.composition.changed(capabilities=shop.CAPABILITIES), "ops", None)
+    rollouts.start(tenant, "ops")
+    converse(30, is_holdout=True, step=Call("get_order"))
+    tasks.watch()
+    traffic.send("chat", shop.body("chat", shop.RESTART))
+    assert traffic.sent == shop.TOOLS
+    assert "So are the capabilities" in Rollout.objects.get().outcome
+
+
+def test_a_small_arm_is_not_blamed_for_finding_the_cache_cold(tenant, traffic):
+    publish(tenant, tenant.live.composition.changed(tool_delivery="auto"), "ops", None)
+    system = {"type": "text", "text": "Be brief. " * 1200, "cache_control": {"type": "ephemeral"}}
+    tools = [shop.tool("messages", name, "It does one thing well. " * 60) for name in shop.TOOLS]
+    traffic.now, chance = time.time() - 2 * 86400, random.Random(1)
+    traffic.simulator = Simulator(keep_requests=True, clock=lambda: traffic.now)
+    rollouts.start(tenant, "ops")
+    began = datetime.fromtimestamp(traffic.now, UTC)
+    Rollout.objects.update(started_at=began, stage_started_at=began)
+    for number in range(500):
+        traffic.now += chance.expovariate(1 / 180)
+        text, model = f"{shop.RESTART} {number}", "claude-opus-5-6"
+        body = shop.body("messages", text, tools=tools, system=[system], model=model)
+        traffic.send("messages", body, Call("restart_service"), conversation_id=str(number))
+    tasks.watch()
+    assert state() == ("enforce", 0.1)
+    health = rollouts.last_look(Rollout.objects.get())
+    assert health.enforced.conversations > 30
+    assert health.enforced.mean_cost > 1.5 * health.holdout.mean_cost
+
+
+@pytest.mark.parametrize(("verdict", "is_guarded"), [("costs_more", False), ("unsafe", True)])
+def test_the_cost_guard_is_off_only_if_the_cost_was_accepted(
+    tenant, monkeypatch, verdict, is_guarded
+):
+    monkeypatch.setattr(rollouts, "_verdict", lambda tenant: verdict)
+    assert rollouts.start(tenant, "ops", "For compliance").guards_cost == is_guarded
+
+
+def test_one_tenants_fault_does_not_leave_the_others_unguarded(tenant, converse, monkeypatch):
+    for one in (create_tenant(shop.composition("a"), "ops"), tenant):
+        rollouts.start(one, "ops")
+    converse(30, is_holdout=True, step=Call("bash"))
+    look = rollouts.look_at
+    monkeypatch.setattr(rollouts, "look_at", lambda r: look(r if r.tenant == tenant else None))
+    tasks.watch()
+    assert (state(), Rollout.running().get().tenant.slug) == (("observe", 1), "a")
+
+
+def test_a_bad_address_neither_repeats_nor_holds_up_alerts(tenant, webhook, settings, caplog):
+    settings.LEVERS_ALERT_URLS += ["jsno://127.0.0.1/SECRET"]
+    for text in ("one", "two"):
+        AuditEntry.add(tenant, "ops", "test", text, alert=True)
+    assert [alerts.send_due_alerts(timezone.now()) for _ in range(2)] == [2, 0]
+    assert [alert["message"] for alert in webhook.received] == ["one", "two"]
+    assert (alerts.unusable_addresses(), "SECRET" in caplog.text) == ([2], False)
 
 
 def test_an_alert_that_was_not_taken_is_sent_again(tenant, webhook):

@@ -12,6 +12,7 @@ from uvicorn.supervisors import Multiprocess
 from symfonic_site import administrator
 from symfonic_site.management.base import LeversCommand
 from symfonic_site.supervisor import Supervisor
+from telemetry.alerts import unusable_addresses
 
 
 class Command(LeversCommand):
@@ -30,6 +31,8 @@ class Command(LeversCommand):
     def handle(self, *args: Any, host: str, port: int, workers: int, **options: Any) -> None:
         if workers < 1:
             raise CommandError("--workers must be at least 1")
+        if unusable := unusable_addresses():
+            raise CommandError(f"LEVERS_ALERT_URLS: address {unusable[0]} is not an Apprise URL")
         # The port is claimed first, so that a start that fails does not use up the password.
         listener = _listen(host, port)
         password = self.prepare()
