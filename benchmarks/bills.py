@@ -41,6 +41,7 @@ class Story:
     model: str
     wire: str
     is_cached: bool
+    is_stored: bool = False  # It goes on by `previous_response_id`.
 
 
 @dataclass(frozen=True)
@@ -88,12 +89,13 @@ def _play(story: Story, tenant: Tenant) -> list[Event]:
         client = client_for(
             sample, [(t["name"], t["description"], t["parameters"]) for t in story.tools]
         )
+        held: Json = {}
         for position, message in enumerate(messages):
             if message["role"] == "user":
                 client.say(message["content"])
                 yield chance.lognormvariate(3.2, 1.1)  # About 25 seconds, and now and then minutes.
             elif message["role"] == "assistant":
-                request = client.wire.read_request(_body(client.request(), story.is_cached))
+                request = client.wire.read_request(_body(client.request() | held, story.is_cached))
                 call = pipeline.begin(caller, request, _PROVIDER, {})
                 names = [made["function"]["name"] for made in message.get("tool_calls") or ()]
                 simulator.script(Call(*names) if names else Say(message["content"] or "Yes."))
@@ -104,7 +106,11 @@ def _play(story: Story, tenant: Tenant) -> list[Event]:
                 call.read_whole_reply(answer.chunks[0])
                 pipeline.finish(call, 200, "completed")
                 results = (m["content"] for m in messages[position + 1 :] if m["role"] == "tool")
-                client.take(msgspec.json.decode(answer.chunks[0]), next(results, "") or "ok")
+                reply = msgspec.json.decode(answer.chunks[0])
+                client.take(reply, next(results, "") or "ok")
+                if story.is_stored:
+                    held = {"previous_response_id": reply["id"]}
+                    client.history = client.history[-len(names) :] if names else []
                 yield 2.0
 
     with tempfile.TemporaryDirectory() as folder, closing(Ledger(Path(folder, "l"))) as ledger:

@@ -6,6 +6,7 @@ from dashboard.formats import count, dollars, percent
 from dashboard.wording import LEVERS
 from levers.core.composition import Composition
 from levers.models import Tenant
+from levers.publishing import rollback_undone_by
 from telemetry.previews import comparison_of, replay_key
 from telemetry.readiness import (
     AGAINST,
@@ -66,7 +67,8 @@ def _routing(readiness: Readiness) -> Said:
         case "costs_more":
             return Said(
                 f"{proven}, but Enforce would raise the bill by {_saving(readiness)}.",
-                "Try another delivery under Savings, or enforce it for compliance alone.",
+                "See under Savings whether another delivery is cheaper. If none is, enforce only "
+                "for compliance.",
             )
         case "ready" if readiness.net_saving is None:
             sentence = f"{proven}. No price is known, so this judges recall alone."
@@ -100,7 +102,7 @@ def _scope(readiness: Readiness) -> Said:
         case "ready":
             saving = "" if readiness.net_saving is None else f", and saves {_saving(readiness)}"
             return Said(f"It refuses under 1% of in-scope turns{saving}.", "Enforce it.")
-    sentence = f"{wrong} would-be refusals are wrong, and {count(readiness.unmarked)} are unmarked."
+    sentence = f"Would-be refusals: {wrong} wrong, {count(readiness.unmarked)} unmarked."
     return Said(sentence, review if readiness.unmarked else "Keep observing.")
 
 
@@ -108,7 +110,9 @@ def _memory(readiness: Readiness) -> Said:
     turns = count(readiness.sample.turns)
     if readiness.verdict == "not_enough_data":
         sentence = "No action turn of the runtime has been observed lately."
-        return Said(sentence, "It affects the runtime only. Set it to Observe there.")
+        return Said(
+            sentence, "It affects the runtime only, and learns from its turns under Observe."
+        )
     if readiness.verdict == "no_effect":
         return Said(f"None of {turns} action turns had a memory to skip.", "")
     saving = "" if readiness.net_saving is None else f", saving {_saving(readiness)}"
@@ -148,7 +152,7 @@ def objections(tenant: Tenant, edited: Composition) -> list[str]:
     after = before | (_replayed_verdicts(tenant, edited) if is_replayed else {})
     if edited.procedures != live.procedures and FORCING in starting:
         after[FORCING] = Readiness("not_enough_data" if edited.procedures else "no_effect")
-    return [
+    return list(filter(None, [rollback_undone_by(tenant, edited)])) + [
         say(name, after[name]).sentence
         for name in enforced
         if _gravity(after[name])

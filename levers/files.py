@@ -11,7 +11,7 @@ from levers.core.mcp_servers import McpServerConfig
 from levers.core.providers import ProviderConfig
 from levers.core.validation import CompositionError, Schema
 from levers.models import McpServer, Provider, Tenant, Version
-from levers.publishing import create_tenant, providers_named_by, publish
+from levers.publishing import create_tenant, providers_named_by, publish, rollback_undone_by
 from levers.tenants import lock_tenants
 
 
@@ -67,6 +67,11 @@ def _apply_entry(entry: TenantEntry, author: str, applied: Applied) -> None:
             f"version: the file was exported from version {entry.version}, but version "
             f"{tenant.live.number} by {tenant.live.author} is live. Export again, or delete the "
             "`version` line to replace it."
+        )
+    elif entry.version is None and (warning := rollback_undone_by(tenant, composition)):
+        raise ConflictError(
+            f"tool_routing_mode: {warning} Set it to observe, or add `version: "
+            f"{tenant.live.number}` if you mean this."
         )
     else:
         applied.published.append(publish(tenant, composition, author, base=None))

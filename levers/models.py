@@ -117,6 +117,7 @@ class Rollout(models.Model):
     stage_started_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)
     outcome = models.TextField(blank=True)
+    rollback_stands = models.BooleanField(default=False)  # Until routing is next enforced.
 
     class Meta:
         constraints = [
@@ -154,7 +155,7 @@ class AuditEntry(models.Model):
     alert_is_due = models.BooleanField(default=False)
 
     class Meta:
-        verbose_name_plural = "audit log"
+        verbose_name_plural = "audit entries"
         ordering = ["-id"]
         indexes = [
             models.Index(fields=["id"], name="alert_due", condition=models.Q(alert_is_due=True))

@@ -79,9 +79,18 @@ def end_rollout(
 ) -> None:
     for rollout in Rollout.running(tenant=tenant):
         rollout.ended_at, rollout.outcome = timezone.now(), outcome
+        rollout.rollback_stands = is_rollback
         rollout.save()
         action = "rollout rolled back" if is_rollback else "rollout ended"
         AuditEntry.add(tenant, actor, action, outcome, reason, alert=is_rollback)
+
+
+def rollback_undone_by(tenant: Tenant, edited: Composition) -> str:
+    """A rollout's version says plain Enforce, so publishing it again would cover everyone."""
+    standing = tenant.rollouts.filter(rollback_stands=True)
+    if edited.tool_routing_mode != "enforce" or not (rollout := standing.first()):
+        return ""
+    return f"This enforces every conversation, after a rollout was rolled back: {rollout.outcome}"
 
 
 def save_draft(tenant: Tenant, owner: User, edited: Composition, base: Version) -> Draft:
@@ -157,3 +166,5 @@ def _add_version(tenant: Tenant, composition: Composition, author: str, reason: 
     AuditEntry.add(tenant, author, "published", f"Version {tenant.live.number}. {changes}", reason)
     if composition.tool_routing_mode != "enforce":
         end_rollout(tenant, author, f"Version {tenant.live.number} does not enforce tool routing.")
+    else:
+        tenant.rollouts.filter(rollback_stands=True).update(rollback_stands=False)

@@ -110,6 +110,8 @@ CONTENT_SECURITY_POLICY = {
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 30_000
 DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 1024 * 1024
 
+NINJA_PAGINATION_CLASS = "dashboard.api.inputs.Paging"
+
 CELERY_BROKER_URL = _env.broker_url or "filesystem://localhost"
 _queue = LEVERS_DATA_DIR / "queue"
 if not _env.broker_url:
@@ -147,5 +149,9 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     # Apprise would log parts of its URLs, which are secrets.
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "apprise": {"level": "CRITICAL"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "apprise": {"level": "CRITICAL"},
+        "celery": {"level": "ERROR"},
+    },
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 _Z = NormalDist().inv_cdf(0.95)  # Each bound is one-sided.
-_MOST_NEEDED = 10**7
+_MOST_NEEDED = 10**5
 
 
 @dataclass(frozen=True)

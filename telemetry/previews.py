@@ -15,7 +15,7 @@ from levers.models import Tenant
 from telemetry.bounds import Sample
 from telemetry.evidence import RoutingTotals, lone_fixes, routing_totals
 from telemetry.forecast.bills import forecast_for
-from telemetry.forecast.stored import FRESH_FOR, current_forecast, settings_digest
+from telemetry.forecast.stored import FRESH_FOR, remake_forecast, settings_digest
 from telemetry.judging import apply_ruling, decide_again, load_toolsets, rule_on
 from telemetry.models import Preview, Turn
 from telemetry.readiness import Readiness, routing_verdict, scope_readiness
@@ -85,7 +85,8 @@ def compare(
                 flipped[not was_missed].append(turn.id)
         done += len(turns)
         on_progress(done)
-    forecasts = current_forecast(tenant, can_wait=True), forecast_for(tenant, rules, timezone.now())
+    # Both afresh, so that they cover the same calls.
+    forecasts = remake_forecast(tenant), forecast_for(tenant, rules, timezone.now())
     sides = [
         Side(
             totals,

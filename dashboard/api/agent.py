@@ -14,6 +14,7 @@ from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
 from dashboard.access import EDIT, READ_CONVERSATIONS, RUN_TURNS, VIEW, require
+from dashboard.api.inputs import Body
 from levers.core.fields import Identifier
 from levers.core.wire import MalformedError
 from levers.tenants import get_tenant
@@ -44,9 +45,7 @@ STATUSES: dict[Failure, int] = {
 }
 
 
-class TurnIn(Schema):
-    model_config = {"extra": "forbid"}
-
+class TurnIn(Body):
     message: str = Field(max_length=MAX_MESSAGE_CHARS)
     conversation_id: Identifier = Field("", description="Empty starts a new conversation.")
     end_user: Identifier = ""

@@ -11,6 +11,7 @@ from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
 from dashboard.access import EDIT, VIEW, require
+from dashboard.api.inputs import Body
 from levers import publishing
 from levers.catalogue import add_tools, advice_on, read_catalogue
 from levers.core.composition import Composition
@@ -54,9 +55,7 @@ class DraftOut(Advised):
     saved_at: datetime
 
 
-class ModesIn(Schema):
-    model_config = {"extra": "forbid"}
-
+class ModesIn(Body):
     reason: Identifier = Field("", description="For the audit log.")
     procedural_force_tool_choice: ForceMode | None = None
     tool_routing_mode: Mode | None = None
@@ -72,11 +71,11 @@ class ToolOut(Schema):
     last_seen_at: datetime
 
 
-class ToolsIn(Schema):
+class ToolsIn(Body):
     tools: list[dict[str, Any]]
 
 
-class KeywordsIn(Schema):
+class KeywordsIn(Body):
     tool_trigger_keywords: dict[str, list[str]]
 
 

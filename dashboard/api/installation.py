@@ -11,6 +11,7 @@ from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
 from dashboard.access import require, require_superuser
+from dashboard.api.inputs import Body
 from levers.core import profiles
 from levers.core.changes import ConflictError
 from levers.core.mcp_servers import McpServerConfig
@@ -25,7 +26,7 @@ router = Router()
 Row = TypeVar("Row", bound=models.Model)
 
 
-class KeyIn(Schema):
+class KeyIn(Body):
     tenants: list[str] = Field(min_length=1)
     label: str = Field("", max_length=200, pattern=r"^[^\x00]*$")
 
@@ -48,7 +49,7 @@ class NewKeyOut(Schema):
     key: str
 
 
-class PriceBody(Schema):
+class PriceBody(Body):
     """US dollars per million tokens."""
 
     model: str
@@ -59,7 +60,7 @@ class PriceBody(Schema):
     cache_write_1h: Decimal | None = None
 
 
-class ProfileBody(Schema):
+class ProfileBody(Body):
     model: str
     binds_tools: bool = True
     forcing: profiles.Forcing = "never"

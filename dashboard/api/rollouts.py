@@ -12,6 +12,7 @@ from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
 from dashboard.access import EDIT, READ_TEXT, VIEW, require
+from dashboard.api.inputs import Body
 from dashboard.verdicts import say
 from levers.core.composition import Composition
 from levers.core.fields import Identifier
@@ -27,7 +28,7 @@ from telemetry.tasks import forecast_now_or_soon, preview_now_or_soon, refresh_e
 router = Router()
 
 
-class ReplayIn(Schema):
+class ReplayIn(Body):
     """One of the two."""
 
     version: int | None = Field(None, ge=1, le=2**31)
@@ -41,12 +42,12 @@ class ReplayOut(Schema):
     result: dict[str, Any] | None = Field(description="Null while the replay is running.")
 
 
-class RolloutIn(Schema):
+class RolloutIn(Body):
     needs_approval: bool = False
     reason: Identifier = ""
 
 
-class AdvanceIn(Schema):
+class AdvanceIn(Body):
     from_share: float
 
 
@@ -60,7 +61,7 @@ class RolloutOut(Schema):
     last_look: dict[str, Any] = Field(description="What the guard last saw of the two arms.")
 
 
-class MarkIn(Schema):
+class MarkIn(Body):
     is_right: bool | None
 
 

@@ -16,6 +16,8 @@ from levers.tenants import with_live_versions
 from telemetry.bounds import lower_bound
 from telemetry.costs import UsageTotals, usage_by, usage_rollups
 from telemetry.evidence import RoutingTotals, routing_totals
+from telemetry.forecast.bills import Forecast
+from telemetry.forecast.stored import stored_forecasts
 from telemetry.models import Grain
 
 TENANTS_PER_PAGE = 25
@@ -32,7 +34,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     rollups = usage_rollups(since=axis.starts[0]).filter(tenant__in=tenants)
     usage, routing = usage_by(rollups, "tenant"), routing_totals(tenants)
     whole = usage_by(rollups.exclude(obstacle=""), "tenant")
-    shares = Rollout.shares(tenant__in=tenants)
+    shares, forecasts = Rollout.shares(tenant__in=tenants), stored_forecasts(tenants)
     by_day = usage_by(rollups, "start")
     days = [by_day.get(start, UsageTotals()) for start in axis.starts]
     calls = {
@@ -49,12 +51,17 @@ def overview(request: HttpRequest) -> HttpResponse:
         page=page,
         rows=[
             _row(t, usage.get(t.pk, UsageTotals()), routing[t.pk], whole.get(t.pk))
-            | {"share": shares.get(t.pk)}
+            | {"share": shares.get(t.pk), "saving": _monthly_saving(t, forecasts.get(t.pk))}
             for t in tenants
         ],
         has_simulated=rollups.filter(simulated=True).exists(),
         charts={"calls": axis.bars(calls), "cost": charts.ranking(spenders, charts.BLUE, dollars)},
     )
+
+
+def _monthly_saving(tenant: Tenant, forecast: Forecast | None) -> float | None:
+    setting = tenant.live.composition.tool_delivery
+    return forecast.monthly(forecast.net_saving(setting)) if forecast else None
 
 
 def _row(

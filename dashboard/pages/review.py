@@ -50,7 +50,7 @@ class Review:
 
 
 def reason_in(form: QueryDict) -> str:
-    return " ".join(form.get("reason", "").replace("\0", "").split())[:1000]
+    return " ".join(form.get("reason", "").replace("\0", "").split())[:200]
 
 
 def replay_context(preview: Preview) -> dict[str, Any]:

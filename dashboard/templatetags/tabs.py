@@ -9,6 +9,7 @@ _TABS = {
     "keywords": "Keywords",
     "savings": "Savings",
     "levers": "Levers",
+    "filters": "Filters",
     "roles": "Models",
     "playground": "Playground",
     "turns": "Turns",

@@ -297,6 +297,7 @@ class Migration(migrations.Migration):
                 ("stage_started_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("ended_at", models.DateTimeField(null=True)),
                 ("outcome", models.TextField(blank=True)),
+                ("rollback_stands", models.BooleanField(default=False)),
                 (
                     "tenant",
                     models.ForeignKey(
@@ -374,7 +375,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "verbose_name_plural": "audit log",
+                "verbose_name_plural": "audit entries",
                 "ordering": ["-id"],
                 "indexes": [
                     models.Index(

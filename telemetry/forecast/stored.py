@@ -1,6 +1,7 @@
 """Keeps each tenant's forecast, and with it the order of deliveries that `auto` goes by."""
 
 import hashlib
+from collections.abc import Iterable
 from datetime import timedelta
 
 import msgspec
@@ -49,6 +50,17 @@ def remake_forecast(tenant: Tenant) -> Forecast:
     return forecast
 
 
+def stored_forecasts(tenants: Iterable[Tenant]) -> dict[int, Forecast]:
+    """Those that were made for the live settings, however old. It makes none."""
+    digests = {tenant.pk: settings_digest(tenant.live.rules) for tenant in tenants}
+    rows = StoredForecast.objects.filter(tenant__in=list(digests))
+    return {row.pk: _read(row) for row in rows if row.settings == digests[row.pk]}
+
+
+def _read(stored: StoredForecast) -> Forecast:
+    return msgspec.convert(stored.result, Forecast, strict=False)
+
+
 def current_forecast(tenant: Tenant, *, can_wait: bool = False) -> Forecast | None:
     """None while a large one is still to be made by the worker, which `can_wait` stands for."""
     stored, activity = StoredForecast.objects.filter(tenant=tenant).first(), activity_of(tenant)
@@ -62,4 +74,4 @@ def current_forecast(tenant: Tenant, *, can_wait: bool = False) -> Forecast | No
         and activity <= _REMADE_IN_A_REQUEST
     ):
         return remake_forecast(tenant)
-    return msgspec.convert(stored.result, Forecast, strict=False)
+    return _read(stored)

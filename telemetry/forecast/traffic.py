@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from levers.core.delivery import Abilities, Obstacle, Occasion, abilities_of
+from levers.core.delivery import HELD, Abilities, Obstacle, Occasion, abilities_of
 from levers.core.events import id_prefix
 from levers.core.layout import FIVE_MINUTES, Layout
 from levers.core.profiles import ModelProfile, profile_for, undated
@@ -90,15 +90,21 @@ class _Reader:
 
     def take_calls(self, calls: list[Call]) -> None:
         self.traffic.since, begun = calls[0].at, set()
+        history_keys: dict[str, int] = {}
         self.traffic.cache_misses = [call.cache_miss for call in calls if call.cache_miss]
         for call in calls:
             if turn := self.traffic.turns.get(call.turn):
                 usage = Usage(call.uncached, call.cache_read, call.cache_write, call.output)
+                layout = msgspec.convert(call.layout, Layout)
+                if layout.place == HELD:  # It goes on from a history that only the provider has.
+                    key = history_keys.get(call.conversation, 0)
+                    layout = msgspec.structs.replace(layout, history_key=key)
+                history_keys[call.conversation] = layout.history_key
                 past = self._past(
                     turn,
                     call.at.timestamp(),
                     (call.provider, undated(call.model), call.format),
-                    msgspec.convert(call.layout, Layout),
+                    layout,
                     usage,
                     is_first=turn.id not in begun,
                 )

@@ -36,6 +36,8 @@ def test_no_operation_serves_a_stranger_or_staff_without_permissions(tenant, cli
         "/prices": {"model": "m", "uncached": 1, "output": 1},
         "/model-profiles": {"model": "m"},
         "/tenants/shop/modes": {},
+        "/tenants/shop/replays": {},
+        "/tenants/shop/rollout": {},
         "/tenants/shop/rollout/advance": {"from_share": 0.1},
         "/tenants/shop/off-topic-turns/1": {"is_right": True},
         "/mcp-servers": {"name": "m", "command": ["true"]},

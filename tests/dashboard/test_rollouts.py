@@ -1,8 +1,14 @@
 """Readiness, replays and rollouts, through the pages and the API."""
 
+import json
+
 import pytest
 
 from dashboard.verdicts import objections
+from levers.core.changes import ConflictError
+from levers.core.composition import Composition
+from levers.core.composition_file import load_file
+from levers.files import apply_file
 from levers.models import Rollout
 from levers.publishing import publish, switch
 from levers.tenants import get_tenant
@@ -197,3 +203,40 @@ def test_a_reader_cannot_search_stored_text_by_replaying_keywords(tenant, staff)
     api, path = caller(staff("view_tenant")), "/tenants/shop/replays"
     assert api("post", path, {"composition": shop.composition().document()}).status_code == 403
     assert api("post", path, {"version": 1}).status_code == 200
+
+
+def test_a_rollback_is_not_undone_by_restoring_or_applying_the_rollouts_version(
+    tenant, load, admin_client
+):
+    load(hits(200))
+    rollouts.start(tenant, "ops")
+    entry = live().composition.document()
+    rollouts.roll_back(tenant, "ops", "It failed.")
+    page = admin_client.get("/tenants/shop/versions/2/")
+    assert "after a rollout was rolled back: It failed." in page.text
+    admin_client.post("/tenants/shop/versions/2/", fields_of(page))
+    with pytest.raises(ConflictError, match="add `version: 3`"):
+        apply_file(load_file(json.dumps({"tenants": [entry]})), "cron")
+    assert live().composition.tool_routing_mode == "observe"
+    apply_file(load_file(json.dumps({"tenants": [entry | {"version": 3}]})), "ops")
+    switch(tenant, "ops", tool_routing_mode="observe")
+    assert objections(tenant, Composition.parse(entry)) == []
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body"),
+    [
+        ("post", "/tenants/shop/rollout", {"need_approval": True}),
+        ("get", f"/tenants/shop/audit?offset={10**20}", None),
+        ("put", "/prices", {"model": "m", "uncached": 1, "output": 1, "cache_reads": 0}),
+        ("get", f"/tenants?limit={10**20}", None),
+    ],
+)
+def test_a_misspelt_field_or_a_vast_page_is_refused(tenant, admin_client, method, path, body):
+    assert caller(admin_client)(method, path, body).status_code == 422
+
+
+def test_the_list_of_tenants_shows_money_beside_tokens(tenant, traffic, admin_client):
+    traffic.send("chat", shop.body("chat", shop.RESTART), Say("Done."))
+    tasks.forecast_some()
+    assert "a month, net" in admin_client.get("/").text

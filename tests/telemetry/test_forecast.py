@@ -1,6 +1,7 @@
 """The forecast, refereed by the simulator's bills."""
 
 import random
+from dataclasses import replace
 
 import pytest
 from django.utils import timezone
@@ -51,6 +52,11 @@ def test_the_bill_forecast_in_observe_is_what_enforce_is_charged(db, model, wire
     assert max(abs(bills.error(setting)) for setting in bills.charged) < 0.05
     assert bills.charged["auto"] <= 1.02 * bills.cheapest
     assert is_cached or bills.charged["auto"] < 0.8 * bills.observed
+
+
+def test_the_forecast_follows_a_history_that_the_provider_holds(db):
+    bills = bills_for(replace(story("gpt-6.1-sol", "responses", True), is_stored=True), MAP)
+    assert max(abs(bills.error(setting)) for setting in bills.charged) < 0.02
 
 
 def test_a_delivery_that_raises_the_bill_is_called_dearer_though_it_saves_tokens(db):

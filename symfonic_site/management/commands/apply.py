@@ -10,7 +10,7 @@ from levers.catalogue import advice_on
 from levers.core.composition import Composition
 from levers.core.composition_file import load_file
 from levers.files import apply_file
-from levers.models import Tenant
+from levers.models import Rollout, Tenant
 from levers.tenants import with_live_versions
 from symfonic_site.management.base import (
     LeversCommand,
@@ -34,6 +34,7 @@ class Command(LeversCommand):
     def handle(self, *args: Any, file: str, dry_run: bool, **options: Any) -> None:
         with open_input(file) as source:
             composition_file = load_file(source.read())
+        rolling = set(Rollout.shares())
         with transaction.atomic():
             applied = apply_file(composition_file, author())
             advice = {v.pk: advice_on(v.tenant_id, v.composition) for v in applied.published}
@@ -49,6 +50,8 @@ class Command(LeversCommand):
             )
             for remark in advice[version.pk]:
                 self.stderr.write(f"{version.composition.slug}: {remark}")
+            if reach := _reach(version.composition, is_rolling=version.tenant_id in rolling):
+                self.stdout.write(f"  {reach}")
             # After a dry run, this is the tenant as it was, if it was at all.
             for tenant in with_live_versions().filter(slug=version.composition.slug):
                 lines = _replay(tenant, version.composition) if dry_run else _verdicts(tenant)
@@ -57,6 +60,14 @@ class Command(LeversCommand):
 
     def _show(self, heading: str, changes: list[str]) -> None:
         self.stdout.write("\n  ".join([heading, *changes]))
+
+
+def _reach(composition: Composition, *, is_rolling: bool) -> str:
+    if composition.tool_routing_mode != "enforce":
+        return "This ends the guarded rollout." if is_rolling else ""
+    if is_rolling:
+        return "The guarded rollout goes on."
+    return "Enforce covers every conversation, so misses can no longer be seen."
 
 
 def _replay(tenant: Tenant, candidate: Composition) -> Iterator[str]:

@@ -34,7 +34,9 @@ class Command(LeversCommand):
         if as_json:
             self.stdout.write(json.dumps(asdict(report), indent=2))
             return
-        self.stdout.write(f"{tenant}, version {report.version}, routing {report.tool_routing_mode}")
+        mode, share = report.tool_routing_mode, report.enforced_share
+        reach = f" for {share:.0%} of conversations" if 0 < share < 1 else ""
+        self.stdout.write(f"{tenant}, version {report.version}, routing {mode}{reach}")
         for label, value in _rows(report):
             self.stdout.write(f"  {label:<22}{value}")
         self.stdout.write(verdict_line(readiness))

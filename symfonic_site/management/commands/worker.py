@@ -30,7 +30,7 @@ class Command(LeversCommand):
         threading.Thread(target=beat.start, daemon=True).start()
         threading.Thread(target=_keep_watch, daemon=True).start()
         alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-        app.worker_main(["--quiet", "worker", "--pool=solo", "--loglevel=ERROR", *alone])
+        app.worker_main(["--quiet", "worker", "--pool=solo", "--loglevel=WARNING", *alone])
 
 
 def _keep_watch() -> None:
