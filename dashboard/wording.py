@@ -39,7 +39,7 @@ LEVERS = {
         "What it does to the cache depends on the delivery; see Savings.",
         {
             "off": "The provider receives each request as it was sent.",
-            "observe": "Routing is measured; the provider still receives every tool.",
+            "observe": "Routing is measured, and withholds no tool.",
             "enforce": "The model gets only the kept tools, so misses can no longer be seen.",
         },
     ),

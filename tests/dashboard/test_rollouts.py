@@ -239,4 +239,4 @@ def test_a_misspelt_field_or_a_vast_page_is_refused(tenant, admin_client, method
 def test_the_list_of_tenants_shows_money_beside_tokens(tenant, traffic, admin_client):
     traffic.send("chat", shop.body("chat", shop.RESTART), Say("Done."))
     tasks.forecast_some()
-    assert "a month, net" in admin_client.get("/").text
+    assert " a month</small>" in admin_client.get("/").text

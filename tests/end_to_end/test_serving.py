@@ -103,3 +103,31 @@ def test_the_demo_has_history_and_live_calls_and_leaves_real_data_alone(tmp_path
     assert not (tmp_path / "real.sqlite3").exists()
     with closing(sqlite3.connect(installation.data_dir / "demo" / "levers.sqlite3")) as db:
         assert db.execute("SELECT DISTINCT simulated FROM telemetry_call").fetchall() == [(1,)]
+
+
+def test_the_worker_rolls_a_failing_rollout_back_and_logs_it(
+    new_tenant, operator, server, simulator
+):
+    tenant = new_tenant("observe")
+    path = f"/api/v1/tenants/{tenant.slug}/rollout"
+    operator.post(path, json={}).raise_for_status()
+    for _ in range(20):
+        simulator.script(Call("bash"))
+        tenant.post("chat", shop.body("chat", shop.RESTART)).raise_for_status()
+
+    def check():
+        assert f"{tenant.slug}: rollout rolled back. Holdout recall fell" in server.log.read_text()
+
+    eventually(check, patience=90)
+    assert tenant.report()["tool_routing_mode"] == "observe"
+
+
+def test_a_malformed_alert_address_is_refused_at_the_start_and_not_shown(tmp_path):
+    done = Installation(tmp_path, {"LEVERS_ALERT_URLS": "jsno://SECRET"}).attempt(
+        "serve", "--port", "0"
+    )
+    assert (done.returncode, "address 1" in done.stderr, "SECRET" in done.stderr) == (
+        1,
+        True,
+        False,
+    )
