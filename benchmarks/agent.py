@@ -1,6 +1,7 @@
 """Times the runtime's own work in a turn, through each interface, with a model that takes none."""
 
 import asyncio
+import logging
 import os
 import tempfile
 import time
@@ -105,6 +106,7 @@ async def _measure(product: Installation) -> None:
 
 
 def main() -> None:
+    logging.disable(logging.WARNING)  # The simulator calls withheld tools that are still listed.
     with tempfile.TemporaryDirectory() as scratch:
         product = Installation(Path(scratch))
         tenant = {"slug": "bench", "default_provider": "simulator", "model": MODEL}

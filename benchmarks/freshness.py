@@ -24,7 +24,9 @@ def main() -> None:
             client, calls, switches, pages = server.sign_in(), 0, [], []
             for _, mode in zip(range(ROUNDS), cycle(["enforce", "observe"])):
                 started = time.perf_counter()
-                client.post("/tenants/t/mode/", data={"mode": mode})
+                client.patch(
+                    "/api/v1/tenants/t/modes", json={"tool_routing_mode": mode}
+                ).raise_for_status()
                 while True:
                     reply = client.post(
                         "/v1/chat/completions", json=_CALL | {"tools": _TOOLS}, headers=key
@@ -36,7 +38,7 @@ def main() -> None:
                     time.sleep(0.01)
                 switches.append(time.perf_counter() - started)
                 started = time.perf_counter()
-                while f"all {calls:,} recorded" not in client.get("/tenants/t/").text:
+                while f"all {calls:,} turn" not in client.get("/tenants/t/").text:
                     time.sleep(0.01)
                 pages.append(time.perf_counter() - started)
     delays = {"A switch reaches the gateway": switches, "A call reaches the page": pages}

@@ -1,6 +1,6 @@
 """One call, as it passes through the gateway."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from levers.core.conversation import reply_ending
@@ -40,7 +40,8 @@ class OpenCall:
     delivery: Delivery
     entry: Entry | None = None  # None for a call that is part of no conversation.
     rewrite: Rewrite = UNTOUCHED  # The conversation's, as it will be if this call is accepted.
-    fallbacks: Iterator[tuple[Rewrite, Delivery]] = field(default_factory=lambda: iter(()))
+    # Given `force_was_named`, the forms to try after a rejection.
+    fallbacks: Callable[[bool], Iterable[tuple[Rewrite, Delivery]]] = lambda force_was_named: ()
     rejected: list[Delivery] = field(default_factory=list)  # The forms that the provider refused.
     force_was_named: bool = False  # By the first refusal.
     succeeded: set[str] = field(default_factory=set)
@@ -66,7 +67,8 @@ class OpenCall:
             self.force_was_named = bool(self.delivery.forced) and b"tool_choice" in error
         self.rejected.append(self.delivery)
         tried = [delivery.body for delivery in self.rejected]
-        fallback = next((form for form in self.fallbacks if form[1].body not in tried), None)
+        forms = self.fallbacks(self.force_was_named)
+        fallback = next((form for form in forms if form[1].body not in tried), None)
         if fallback:
             self.rewrite, self.delivery = fallback
             if self.guard and not self.delivery.forced:

@@ -6,7 +6,6 @@ from levers.core.delivery import (
     HELD,
     UNTOUCHED,
     Abilities,
-    Form,
     Obstacle,
     Occasion,
     Rewrite,
@@ -105,8 +104,19 @@ def _send_as(
     after, form = advance(rewrite, wanted, occasion)
     form = form if obstacle is None else form.because(obstacle)
     call.delivery = write(request, form, force)
-    call.fallbacks = _fallbacks(call, occasion, call.rewrite, form)
-    call.rewrite = after
+    before, call.rewrite = call.rewrite, after
+    force, is_signed = call.delivery.forced, call.needs_ledger and request.is_signed
+    is_hard = call.caller.tenant.composition.procedural_force_tool_choice == "hard"
+
+    # It must not refer to `call`: a cycle would keep every body until the next collection.
+    def fallbacks(force_was_named: bool) -> Iterator[tuple[Rewrite, Delivery]]:
+        if force_was_named and not is_hard:  # Then the delivery is not at fault.
+            yield after, write(request, form)
+        kept_force = force if is_hard else ""
+        for earlier, retreat in retreats(before, occasion, kept_force, is_signed=is_signed):
+            yield earlier, write(request, retreat, kept_force)
+
+    call.fallbacks = fallbacks
 
 
 def _opening(request: Request, occasion: Occasion) -> Occasion:
@@ -115,17 +125,3 @@ def _opening(request: Request, occasion: Occasion) -> Occasion:
     if is_signed or request.stored_id or request.has_inline_tools or request.has_system_messages:
         return occasion._replace(abilities=occasion.abilities._replace(defers=False))
     return occasion
-
-
-def _fallbacks(
-    call: OpenCall, occasion: Occasion, before: Rewrite, form: Form
-) -> Iterator[tuple[Rewrite, Delivery]]:
-    """They are written only if they are needed."""
-    request, force = call.request, call.delivery.forced
-    if force and call.caller.tenant.composition.procedural_force_tool_choice != "hard":
-        force = ""
-        if call.force_was_named:  # Then the delivery is not at fault.
-            yield call.rewrite, write(request, form)
-    is_signed = call.needs_ledger and request.is_signed
-    for rewrite, retreat in retreats(before, occasion, force, is_signed=is_signed):
-        yield rewrite, write(request, retreat, force)

@@ -1,3 +1,4 @@
+import gc
 import logging
 import sqlite3
 
@@ -6,6 +7,7 @@ import pytest
 from levers.core.events import ToolRoutingDecisionEvent
 from levers.core.profiles import ModelProfile
 from levers.publishing import create_tenant, publish, switch
+from runtime.gateway.call import OpenCall
 from runtime.gateway.errors import GatewayError
 from runtime.ledger import LIFETIME_SECONDS
 from runtime.simulator import Call, Fail, Say
@@ -296,3 +298,14 @@ def test_tenants_whose_servers_count_responses_alike_do_not_lock_each_other_out(
         "responses", shop.body("responses", "on", previous_response_id="resp_1"), answer={}
     )
     assert Turn.objects.filter(tenant__slug="shop").values("conversation").distinct().count() == 1
+
+
+def test_a_finished_call_is_freed_without_the_garbage_collector(tenant, traffic):
+    switch(tenant, "test", tool_routing_mode="enforce")
+    gc.collect()
+    gc.disable()
+    try:
+        traffic.send("chat", shop.body("chat", shop.RESTART))
+        assert not [one for one in gc.get_objects() if type(one) is OpenCall]
+    finally:
+        gc.enable()
