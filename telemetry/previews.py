@@ -1,4 +1,4 @@
-"""Replays a draft or a past version against stored turns, beside the live one. It changes none."""
+"""Replays a draft or a past version against stored turns, beside the live one."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -86,7 +86,8 @@ def compare(
         done += len(turns)
         on_progress(done)
     # Both afresh, so that they cover the same calls.
-    forecasts = remake_forecast(tenant), forecast_for(tenant, rules, timezone.now())
+    own, is_alike = remake_forecast(tenant), settings_digest(rules) == settings_digest(live)
+    forecasts = own, own if is_alike else forecast_for(tenant, rules, timezone.now())
     sides = [
         Side(
             totals,

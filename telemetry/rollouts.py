@@ -84,6 +84,8 @@ def last_look(rollout: Rollout) -> Health:
 
 def _waits_for(rollout: Rollout, health: Health) -> str:
     """What the next stage still lacks."""
+    if rollout.next_share is None:
+        return ""
     if min(health.enforced.conversations, health.holdout.conversations) < CONVERSATIONS_PER_STAGE:
         return f"{CONVERSATIONS_PER_STAGE} conversations in each arm"
     verdict = _verdict(rollout.tenant)

@@ -1,12 +1,11 @@
 """What L3's two switches would take away: turns to mark, and memories to read."""
 
-from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import READ_TEXT, require
-from dashboard.pages.shell import render_page, tenant_or_404
+from dashboard.pages.shell import page_of, render_page, tenant_or_404
 from dashboard.verdicts import say
 from telemetry.evidence import routing_totals
 from telemetry.marking import mark_refusal, off_topic_turns
@@ -22,8 +21,6 @@ def filters(request: HttpRequest, slug: str) -> HttpResponse:
     tenant = tenant_or_404(slug)
     refresh_evidence(tenant)
     totals, forecast = routing_totals([tenant])[tenant.pk], forecast_now_or_soon(tenant)
-    paginator = Paginator(off_topic_turns(tenant), TURNS_PER_PAGE)
-    paginator.count = totals.off_topic_turns
     skippable = forecast.skippable_memories if forecast else {}
     memories = tenant.memories.in_bulk(skippable)
     return render_page(
@@ -34,7 +31,7 @@ def filters(request: HttpRequest, slug: str) -> HttpResponse:
         tab="filters",
         scope=say("scope_filter_mode", scope_readiness(tenant.live.composition, totals, forecast)),
         memory=say("intent_filter_mode", memory_readiness(forecast)),
-        page=paginator.get_page(request.GET.get("page")),
+        page=page_of(request, off_topic_turns(tenant), totals.off_topic_turns, TURNS_PER_PAGE),
         memories=[(memories[pk], turns) for pk, turns in skippable.items() if pk in memories],
     )
 

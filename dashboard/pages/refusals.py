@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from django.core.paginator import Page, Paginator
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from dashboard import charts
 from dashboard.pages.ranges import chosen_axis, range_choices
-from dashboard.pages.shell import render_page, tenant_or_404
+from dashboard.pages.shell import page_of, render_page, tenant_or_404
 from dashboard.wording import KINDS
 from levers.core.refusals import CAUSES
 from levers.models import Tenant
@@ -44,7 +42,7 @@ def refusals(request: HttpRequest, slug: str | None = None) -> HttpResponse:
         kinds=KINDS,
         all_causes={code: summary for code, (summary, _) in CAUSES.items()},
         causes=causes,
-        page=_page(request, query.rows(), sum(counts.values())),
+        page=page_of(request, query.rows(), sum(counts.values()), ROWS_PER_PAGE),
         charts={"refusals": axis.bars(series)},
     )
 
@@ -66,18 +64,12 @@ def selections(request: HttpRequest, slug: str | None = None) -> HttpResponse:
         "selections",
         tenant,
         procedures=procedures,
-        page=_page(request, query.rows(), sum(step.selections for step in steps)),
+        page=page_of(request, query.rows(), sum(step.selections for step in steps), ROWS_PER_PAGE),
         charts={
             "selections": axis.bars(series),
             "procedures": charts.ranking(busiest, charts.BLUE),
         },
     )
-
-
-def _page(request: HttpRequest, rows: QuerySet[Any], total: int) -> Page[Any]:
-    paginator = Paginator(rows, ROWS_PER_PAGE)
-    paginator.count = total  # From the rollups. Counting the rows would take longer than the page.
-    return paginator.get_page(request.GET.get("page"))
 
 
 def _render(request: HttpRequest, view: str, tenant: Tenant | None, **context: Any) -> HttpResponse:

@@ -3,13 +3,12 @@
 from datetime import timedelta
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from dashboard import charts
-from dashboard.pages.shell import render_page, tenant_or_404
+from dashboard.pages.shell import page_of, render_page, tenant_or_404
 from dashboard.verdicts import ROUTING, say
 from dashboard.wording import LEVERS, OBSTACLES
 from levers.models import Tenant
@@ -50,9 +49,7 @@ def routing(request: HttpRequest, slug: str) -> HttpResponse:
         done = report.turns - report.turns_awaiting_replay
         return render_page(request, "routing_pending", tenant.name, replayed=done, **context)
     missed_tools = misses_by_tool(tenant).most_common(8)
-    paginator = Paginator(missed_turns(tenant), MISSES_PER_PAGE)
-    paginator.count = report.missed_turns
-    page = paginator.get_page(request.GET.get("page"))
+    page = page_of(request, missed_turns(tenant), report.missed_turns, MISSES_PER_PAGE)
     return render_page(
         request,
         "routing",

@@ -27,10 +27,7 @@ def switch_mode(request: HttpRequest, slug: str) -> HttpResponse:
         return HttpResponseBadRequest("The form names no lever, or no mode of that lever.")
     lever = LEVERS[setting]
     try:
-        review = Review.of(tenant, tenant.live.composition.changed(**{setting: mode}))
-        if (setting, mode) == (ROUTING, "enforce") and Rollout.running(tenant=tenant).exists():
-            review = _review_of_enforcing(tenant, "This ends the guarded rollout and its holdout.")
-        if mode != "off" and not review.is_passed_by(form):
+        if mode != "off" and not (review := _review_of(tenant, setting, mode)).is_passed_by(form):
             return _ask(request, tenant, review, f"Switch {lever.label.lower()} to {mode}?")
         version = switch(tenant, signed_in(request).username, reason_in(form), **{setting: mode})
     except CompositionError as error:
@@ -63,6 +60,12 @@ def steer_rollout(request: HttpRequest, slug: str) -> HttpResponse:
     except ValueError:
         return HttpResponseBadRequest("The form names no step of a rollout.")
     return redirect(_back(request))
+
+
+def _review_of(tenant: Tenant, setting: str, mode: str) -> Review:
+    if (setting, mode) == (ROUTING, "enforce") and Rollout.running(tenant=tenant).exists():
+        return _review_of_enforcing(tenant, "This ends the guarded rollout and its holdout.")
+    return Review.of(tenant, tenant.live.composition.changed(**{setting: mode}))
 
 
 def _review_of_enforcing(tenant: Tenant, *advice: str) -> Review:

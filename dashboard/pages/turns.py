@@ -1,11 +1,10 @@
 """A tenant's latest turns, and all that is known of one."""
 
-from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from dashboard.access import READ_TEXT
-from dashboard.pages.shell import render_page, tenant_or_404
+from dashboard.pages.shell import page_of, render_page, tenant_or_404
 from dashboard.wording import OBSTACLES
 from levers.core.decision import decide
 from levers.core.explanation import explain_levers, explain_tools
@@ -21,9 +20,9 @@ TURNS_PER_PAGE = 25
 def turns(request: HttpRequest, slug: str) -> HttpResponse:
     tenant = tenant_or_404(slug)
     totals = routing_totals([tenant])[tenant.pk]
-    paginator = Paginator(tenant.turns.order_by("-at"), TURNS_PER_PAGE)
-    paginator.count = totals.turns + totals.stale_turns
-    page = paginator.get_page(request.GET.get("page"))
+    page = page_of(
+        request, tenant.turns.order_by("-at"), totals.turns + totals.stale_turns, TURNS_PER_PAGE
+    )
     toolsets = load_toolsets(page)
     rows = [
         (row, toolset, toolset.tokens_outside(row.kept) if toolset and row.kept is not None else 0)

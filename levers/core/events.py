@@ -17,6 +17,7 @@ from levers.core.usage import Usage
 from levers.core.wire.decoding import as_name
 
 Outcome = Literal["completed", "failed", "interrupted"]
+CLIENT_CLOSED_REQUEST = 499  # The status of a call that was given up before its answer.
 
 
 def new_id(at: float) -> str:

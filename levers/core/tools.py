@@ -51,3 +51,6 @@ class Toolset:
     def tokens_outside(self, kept: Iterable[str]) -> int:
         names = set(kept)
         return sum(tool.tokens for tool in self.tools if tool.name not in names)
+
+
+NO_TOOLS = Toolset(())

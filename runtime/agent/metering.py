@@ -3,19 +3,16 @@
 import time
 
 from levers.core.delivery import WHOLE
-from levers.core.events import CallEvent, Outcome, new_id
+from levers.core.events import CLIENT_CLOSED_REQUEST, CallEvent, Outcome, new_id
 from levers.core.layout import FIVE_MINUTES, Layout, layout_of
 from levers.core.roles import ModelConfig
-from levers.core.tools import Toolset, estimate_tokens
+from levers.core.tools import NO_TOOLS, Toolset, estimate_tokens
 from levers.core.usage import Usage
 from levers.core.wire.decoding import as_name
 from runtime.agent.events import LLMPreCallEvent
 from runtime.agent.reporter import Reporter
 from runtime.providers.base import ChatModel, OnText, Prompt, ProviderError, Route
 from runtime.providers.messages import AIMessage, HumanMessage, Message
-
-_NO_TOOLS = Toolset(())
-_CLIENT_CLOSED_REQUEST = 499
 
 
 class MeteredModel(ChatModel):
@@ -25,7 +22,7 @@ class MeteredModel(ChatModel):
         config: ModelConfig,
         role: str,
         reporter: Reporter,
-        toolset: Toolset = _NO_TOOLS,
+        toolset: Toolset = NO_TOOLS,
     ) -> None:
         if not isinstance(model, ChatModel):
             raise TypeError(f"{type(model).__name__} must be a subclass of ChatModel.")
@@ -52,7 +49,7 @@ class MeteredModel(ChatModel):
         )
         stamp, reply, usage = self._reporter.stamp, AIMessage(), None
         outcome: Outcome = "interrupted"
-        status = _CLIENT_CLOSED_REQUEST
+        status = CLIENT_CLOSED_REQUEST
         try:
             reply = await self._model.generate(prompt, on_text)
             outcome, status, usage = "completed", 200, reply.usage

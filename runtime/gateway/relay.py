@@ -4,7 +4,7 @@ import asyncio
 
 import aiohttp
 
-from levers.core.events import Outcome
+from levers.core.events import CLIENT_CLOSED_REQUEST, Outcome
 from levers.core.providers import ProviderConfig
 from levers.core.wire import WireFormat
 from levers.core.wire.stream import StreamReader
@@ -16,7 +16,6 @@ from runtime.gateway.upstream import Answer, Headers, Upstreams, failure
 from runtime.rejections import REJECTION_STATUSES
 
 _NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError)
-_CLIENT_CLOSED_REQUEST = 499
 
 
 async def fetch(
@@ -51,7 +50,7 @@ class Relay:
     def __init__(self, client: Client, call: OpenCall, pipeline: Pipeline) -> None:
         self._client, self._call, self._pipeline = client, call, pipeline
         self._wire: WireFormat = call.request.format
-        self._status = _CLIENT_CLOSED_REQUEST
+        self._status = CLIENT_CLOSED_REQUEST
 
     async def run(self, upstreams: Upstreams, key: Headers) -> None:
         try:

@@ -12,8 +12,10 @@ from django.utils import timezone
 from levers.core.rules import Rules
 from levers.models import Tenant
 from levers.tenants import lock_tenants
+from telemetry.costs import usage_rollups
 from telemetry.forecast.bills import Forecast, forecast_for
-from telemetry.models import Grain, RoutingRollup, StoredForecast, UsageRollup
+from telemetry.models import Grain, RoutingRollup, StoredForecast
+from telemetry.rollups import buckets
 
 FRESH_FOR = timedelta(minutes=10)
 _ALWAYS_REMADE = 200  # Calls and turns. So few take no time, and each of them matters.
@@ -29,9 +31,8 @@ def settings_digest(rules: Rules, *more: object) -> str:
 
 def activity_of(tenant: Tenant) -> int:
     """It changes with each call or turn, and when a price is filled in."""
-    days = {"tenant": tenant, "grain": Grain.DAY}
-    usage = UsageRollup.objects.filter(**days).aggregate(a=Sum("calls"), b=Sum("unpriced_calls"))
-    turns = RoutingRollup.objects.filter(**days).aggregate(n=Sum("turns"))["n"]
+    usage = usage_rollups(tenant).aggregate(a=Sum("calls"), b=Sum("unpriced_calls"))
+    turns = buckets(RoutingRollup, tenant, None, Grain.DAY).aggregate(n=Sum("turns"))["n"]
     return sum(int(count or 0) for count in (*usage.values(), turns))
 
 
@@ -64,14 +65,12 @@ def _read(stored: StoredForecast) -> Forecast:
 def current_forecast(tenant: Tenant, *, can_wait: bool = False) -> Forecast | None:
     """None while a large one is still to be made by the worker, which `can_wait` stands for."""
     stored, activity = StoredForecast.objects.filter(tenant=tenant).first(), activity_of(tenant)
+    is_quick = activity <= _REMADE_IN_A_REQUEST
     if stored is None or stored.settings != settings_digest(tenant.live.rules):
-        return remake_forecast(tenant) if can_wait or activity <= _REMADE_IN_A_REQUEST else None
+        return remake_forecast(tenant) if can_wait or is_quick else None
     age, growth = timezone.now() - stored.made_at, abs(activity - stored.activity)
     is_due = age > FRESH_FOR or growth > stored.activity / 4 if growth else age > timedelta(days=1)
-    if (is_due and can_wait) or (
-        growth
-        and min(activity, stored.activity) <= _ALWAYS_REMADE
-        and activity <= _REMADE_IN_A_REQUEST
-    ):
+    is_young = min(activity, stored.activity) <= _ALWAYS_REMADE
+    if (is_due and can_wait) or (growth and is_young and is_quick):
         return remake_forecast(tenant)
     return _read(stored)

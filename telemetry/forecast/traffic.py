@@ -12,7 +12,7 @@ from levers.core.events import id_prefix
 from levers.core.layout import FIVE_MINUTES, Layout
 from levers.core.profiles import ModelProfile, profile_for, undated
 from levers.core.rules import Rules
-from levers.core.tools import Toolset, estimate_tokens
+from levers.core.tools import NO_TOOLS, Toolset, estimate_tokens
 from levers.core.usage import Usage
 from levers.models import ModelProfile as ProfileRow
 from levers.models import Provider, Tenant
@@ -26,7 +26,6 @@ MOST_CALLS, MOST_DAYS = 20_000, 30
 ENOUGH_LIVE_CALLS = 100  # To outweigh imports.
 # Assumed for imports, which have no times.
 SECONDS_BETWEEN_CONVERSATIONS, SECONDS_BETWEEN_TURNS, SECONDS_BETWEEN_CALLS = 60, 30, 2
-_NO_TOOLS = Toolset(())
 _USUAL_RATIOS = Prices(1.0, 0.1, 1.25, 2.0, 5.0)  # Enough to rank deliveries with no price.
 
 
@@ -112,7 +111,7 @@ class _Reader:
                 if call.obstacle == Obstacle.THREAD or not call.tools_offered:
                     past.occasion = Occasion(
                         Abilities(Obstacle.THREAD, is_messages=call.format == "messages"),
-                        _NO_TOOLS,
+                        NO_TOOLS,
                         frozenset(),
                         None,
                     )
@@ -132,7 +131,7 @@ class _Reader:
         hidden = self._profile(model).tool_prompt_tokens
         for turn in self.traffic.turns.values():
             clock = clocks.get(turn.conversation, len(clocks) * SECONDS_BETWEEN_CONVERSATIONS)
-            tools = self._toolsets.get(turn.toolset, _NO_TOOLS).tokens
+            tools = self._toolsets.get(turn.toolset, NO_TOOLS).tokens
             for number, (place, prompt, system, output) in enumerate(turn.steps or ()):
                 missing = 0 if system else own_system
                 layout = Layout(
@@ -172,7 +171,7 @@ class _Reader:
             )
             kept = kept if kept is None else kept.union(turn.called)
         occasion = Occasion(
-            abilities, self._toolsets.get(turn.toolset, _NO_TOOLS), called, layout.place
+            abilities, self._toolsets.get(turn.toolset, NO_TOOLS), called, layout.place
         )
         prices = self._prices_for(provider, model, usage)
         known = (
