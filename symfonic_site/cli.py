@@ -16,6 +16,8 @@ usage: symfonic-levers COMMAND [ARGUMENTS]
   import TENANT FILE [--tools FILE]           Load past conversations as evidence
   route TENANT FILE                           Print the decision for each line of a file
   report TENANT [--json]                      Print totals and evidence for the live version
+  keywords import TENANT FILE [--publish]     Preview or publish a CSV or XLSX keyword map
+  keywords export TENANT [--xlsx]             Print a tenant's keyword map
   roles TENANT [--json]                       Print each role's model, and whether it can be forced
 
 `COMMAND --help` says more. Django's own commands, such as `changepassword`, work too.
