@@ -14,6 +14,8 @@ from levers.core.validation import CompositionError
 _DELIMITERS = ",;\t|"
 _EXCEL_HINT = re.compile(r'\A"?sep=([^\w\r\n"])[^\w\r\n]*(?=[\r\n])', re.IGNORECASE)
 _OPENING = 100_000  # Characters in which to look for the header.
+# Tool names and English keywords say nothing of an encoding, yet outvote the words that do.
+_ASCII_CELLS = re.compile(rb"(?<=[,;\t\r\n])[ -~\t\r\n]{3,}[,;\t\r\n]")
 
 
 def read_text(content: bytes) -> tuple[Sheet, str]:
@@ -31,7 +33,7 @@ def _decode(content: bytes) -> tuple[str, str]:
     import chardet
 
     found = chardet.detect(
-        content,
+        _ASCII_CELLS.sub(b"", content),
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         max_bytes=len(content) + 1,
         prefer_superset=True,
