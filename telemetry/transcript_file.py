@@ -39,17 +39,19 @@ def _records(file: BinaryIO) -> Iterator[tuple[str, int, bytes]]:
             items = decode(_ARRAY, whole) if opening.startswith("[") else [whole]
             yield from (("item", number, bytes(item)) for number, item in enumerate(items, 1))
         else:
-            yield from (
-                ("line", n, _as_bytes(line)) for n, line in enumerate(text, 1) if line.strip()
-            )
+            # Files that were joined end to end each bring their own byte-order mark.
+            lines = enumerate((line.lstrip("\ufeff") for line in text), 1)
+            yield from (("line", n, _as_bytes(line)) for n, line in lines if line.strip())
     finally:
         text.detach()
 
 
 def _is_one_document(opening: str) -> bool:
     first, _, rest = opening.partition("\n")
+    first = first.strip()
+    goes_on = first.endswith(",") or not rest.startswith("{")
     # Otherwise it is JSON Lines, whose first line may be a bad one.
-    return first.strip() in ("[", "{") or (first.startswith("[") and not rest.startswith("{"))
+    return first in ("[", "{") or (first.startswith("[") and goes_on)
 
 
 def _as_bytes(text: str) -> bytes:

@@ -1,5 +1,6 @@
 """Past conversations, with OpenAI- or Anthropic-shaped messages."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -25,6 +26,7 @@ from levers.core.wire.messages import Block, read_blocks
 from levers.core.wire.tool_list import ToolList, read_tools
 
 _ROLES = ("user", "assistant", "tool", "function", "system", "developer")
+_ESCAPE = re.compile(rb"\\\\|\\u([0-9a-fA-F]{4})")
 
 
 class _Message(Struct):
@@ -36,7 +38,7 @@ class _Message(Struct):
 
 
 class _Record(Struct):
-    id: str | int | None = None
+    id: str | int | float | None = None
     messages: list[_Message] | None = None
     text: str | None = None
     tools: Raw = Raw(b"[]")
@@ -44,6 +46,7 @@ class _Record(Struct):
 
 class _Sizes(Struct):
     messages: list[Raw] | None = None
+    system: Raw = Raw()  # Anthropic's shape keeps it apart from the messages.
 
 
 _RECORD = msgspec.json.Decoder(_Record)
@@ -60,9 +63,11 @@ class Transcript:
 
     def steps(self) -> list[list[Step]]:
         """For each turn, the sizes of the model calls that it must have taken."""
-        sizes = [estimate_tokens(len(raw)) for raw in decode(_SIZES, self.record).messages or ()]
+        parts = decode(_SIZES, self.record)
+        sizes = [_tokens_in(raw) for raw in parts.messages or ()]
         turns: list[list[Step]] = []
-        place = system = prompt = 0
+        place = 0
+        system = prompt = _tokens_in(parts.system) if parts.system else 0
         for size, message in zip(sizes, decode(_RECORD, self.record).messages or (), strict=True):
             role = next(_read_messages([message]), Message("tool")).role
             if role == "user":
@@ -96,7 +101,25 @@ def read_transcript(record: bytes) -> Transcript:
         raise MalformedError("Expected a `messages` or a `text` field")
     if not turns:
         raise MalformedError("`messages` holds no user message")
-    return Transcript(parsed.id, turns, read_tools(bytes(parsed.tools)), record)
+    return Transcript(_as_id(parsed.id), turns, read_tools(bytes(parsed.tools)), record)
+
+
+def _as_id(value: str | int | float | None) -> str | int | None:
+    """pandas writes 3 as 3.0 once its column has a gap."""
+    if not isinstance(value, float):
+        return value
+    return int(value) if value.is_integer() else str(value)
+
+
+def _tokens_in(raw: Raw) -> int:
+    """The same however the file was indented, and whether or not it escapes other scripts."""
+    compact = msgspec.json.format(raw, indent=-1)
+    spare = 0
+    for digits in filter(None, _ESCAPE.findall(compact)):
+        code = int(digits, 16)
+        # In UTF-8, each half of a surrogate pair comes to two bytes.
+        spare += len(r"\u0000") - (2 if 0xD800 <= code < 0xE000 else len(chr(code).encode()))
+    return estimate_tokens(len(compact) - spare)
 
 
 def _read_messages(messages: Iterable[_Message]) -> Iterator[Message]:
