@@ -44,8 +44,18 @@ class _Record(Struct):
     tools: Raw = Raw(b"[]")
 
 
+class _Sent(Struct, omit_defaults=True):
+    """What a model is sent of a message. Logs add keys of their own, such as a timestamp."""
+
+    role: str
+    content: Raw = Raw()
+    tool_calls: Raw = Raw()
+    function_call: Raw = Raw()
+    tool_call_id: Raw = Raw()
+
+
 class _Sizes(Struct):
-    messages: list[Raw] | None = None
+    messages: list[_Sent] | None = None
     system: Raw = Raw()  # Anthropic's shape keeps it apart from the messages.
 
 
@@ -64,7 +74,7 @@ class Transcript:
     def steps(self) -> list[list[Step]]:
         """For each turn, the sizes of the model calls that it must have taken."""
         parts = decode(_SIZES, self.record)
-        sizes = [_tokens_in(raw) for raw in parts.messages or ()]
+        sizes = [_tokens_in(message) for message in parts.messages or ()]
         turns: list[list[Step]] = []
         place = 0
         system = prompt = _tokens_in(parts.system) if parts.system else 0
@@ -111,9 +121,9 @@ def _as_id(value: str | int | float | None) -> str | int | None:
     return int(value) if value.is_integer() else str(value)
 
 
-def _tokens_in(raw: Raw) -> int:
+def _tokens_in(part: _Sent | Raw) -> int:
     """The same however the file was indented, and whether or not it escapes other scripts."""
-    compact = msgspec.json.format(raw, indent=-1)
+    compact = msgspec.json.format(msgspec.json.encode(part), indent=-1)
     spare = 0
     for digits in filter(None, _ESCAPE.findall(compact)):
         code = int(digits, 16)

@@ -25,8 +25,9 @@ def read(text):
         f"\ufeff{LINE}\n" * 2,
         json.dumps([RECORD, RECORD], indent=4),
         f"{json.dumps(RECORD | {'id': 3.0})}\n" * 2,
+        f"{json.dumps(RECORD | {'messages': [m | {'sent_at': 'noon'} for m in MESSAGES]})}\n" * 2,
     ],
-    ids=["array with an item to a line", "joined files", "indented and escaped", "id from pandas"],
+    ids=["an item to a line", "joined", "indented and escaped", "id from pandas", "extra keys"],
 )
 def test_ids_turns_and_sizes_do_not_depend_on_how_the_file_was_written(text):
     assert read(text) == read(LINE) * 2
