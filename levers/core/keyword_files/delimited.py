@@ -15,7 +15,7 @@ _DELIMITERS = ",;\t|"
 _EXCEL_HINT = re.compile(r'\A"?sep=([^\w\r\n"])[^\w\r\n]*(?=[\r\n])', re.IGNORECASE)
 _OPENING = 100_000  # Characters in which to look for the header.
 # Tool names and English keywords say nothing of an encoding, yet outvote the words that do.
-_ASCII_CELLS = re.compile(rb"(?<=[,;\t\r\n])[ -~\t\r\n]{3,}[,;\t\r\n]")
+_ASCII_CELLS = re.compile(rb"(?<=[,;\t\r\n])[\t-~]{3,}[,;\t\r\n]")
 
 
 def read_text(content: bytes) -> tuple[Sheet, str]:

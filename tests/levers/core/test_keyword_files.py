@@ -91,6 +91,7 @@ SAVED = {
     "columns": "Tool,Keyword 1,Keyword 2\nissue_refund,refund,money back\nget_order,,order",
     "swapped": "keyword,tool\nrefund,issue_refund\norder,get_order\nmoney back,issue_refund",
     "extra": ",Name,Tool,Keywords\n0,A,issue_refund,refund;money back\n1,B,get_order,order",
+    "control character aside": CLEAN.replace("keyword", "keyword,note") + ",,\x1b[32mnew\n",
     "aside": "tool,keyword,,\nissue_refund,refund;money back,,ask Billing\nget_order,order,,",
     "blank tool": "tool,keyword\nissue_refund,refund\n,money back\n\nget_order,\n,order",
     "workbook": workbook([["Keywords"], [], [None, *HEADER], *([None, *row] for row in ROWS)]),
