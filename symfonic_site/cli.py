@@ -19,6 +19,7 @@ usage: symfonic-levers COMMAND [ARGUMENTS]
   keywords import TENANT FILE [--publish]     Preview or publish a CSV or XLSX keyword map
   keywords export TENANT [--xlsx]             Print a tenant's keyword map
   roles TENANT [--json]                       Print each role's model, and whether it can be forced
+  unlink USERNAME                             Forget which OIDC account signs in as a user
 
 `COMMAND --help` says more. Django's own commands, such as `changepassword`, work too.
 State is kept in LEVERS_DATA_DIR, by default your user's data folder.

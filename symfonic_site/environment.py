@@ -22,6 +22,10 @@ class Environment(BaseSettings):
     secret_key: str = ""
     allowed_hosts: str = ""
     alert_urls: str = ""
+    oidc_issuer: str = ""
+    oidc_client_id: str = ""
+    oidc_client_secret: str = ""
+    oidc_name: str = ""
     https: bool = False
     debug: bool = False
     demo: bool = False

@@ -6,6 +6,7 @@ import django_stubs_ext
 
 from dashboard.navigation import UNFOLD as UNFOLD
 from symfonic_site.environment import read_environment
+from symfonic_site.oidc.issuer import configured_issuer
 
 django_stubs_ext.monkeypatch()  # Lets Django's classes take the type parameters that mypy needs.
 
@@ -16,6 +17,7 @@ SECRET_KEY = _env.prepare_data_dir()
 LEVERS_DATA_DIR = _env.data_dir
 LEVERS_DEMO = _env.demo
 LEVERS_ALERT_URLS = _env.alert_urls.split()
+LEVERS_OIDC = configured_issuer(_env)
 DEBUG = _env.debug
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *_env.allowed_hosts.replace(",", " ").split()]
 
@@ -58,6 +60,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "dashboard.navigation.demo_flag",
+                "symfonic_site.oidc.issuer.issuer_name",
             ]
         },
     }

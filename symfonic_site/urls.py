@@ -10,6 +10,7 @@ admin.autodiscover()
 urlpatterns = [
     path("", include("dashboard.urls")),
     path("api/v1/", api.urls),
+    path("oidc/", include("symfonic_site.oidc.urls")),
     path("admin/", RedirectView.as_view(pattern_name="overview")),
     path("admin/", admin.site.urls),
 ]

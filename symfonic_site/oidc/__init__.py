@@ -1,0 +1,1 @@
+"""Sign-in through an OpenID Connect issuer, for users who already exist."""
