@@ -13,6 +13,7 @@ from typing import Any
 
 import msgspec
 
+from levers.actors import Actor
 from levers.core.composition import Composition
 from levers.core.events import CallEvent, Event
 from levers.core.providers import ProviderConfig
@@ -59,7 +60,9 @@ class Bills:
 
 def bills_for(story: Story, settings: Json) -> Bills:
     def tenant_for(slug: str, **modes: str) -> Tenant:
-        return create_tenant(Composition.parse(settings | modes | {"slug": slug}), "benchmark")
+        return create_tenant(
+            Composition.parse(settings | modes | {"slug": slug}), Actor("benchmark")
+        )
 
     observer = tenant_for("observed", tool_routing_mode="observe")
     store_events(_play(story, observer))

@@ -2,11 +2,13 @@
 
 import html
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 
+from django.utils import timezone
+
 from telemetry.models import Grain
-from telemetry.rollups import start_of
+from telemetry.spans import Span
 
 Figure = dict[str, Any]
 Series = Mapping[tuple[str, str], Sequence[float | None]]  # By name and colour.
@@ -15,61 +17,87 @@ Series = Mapping[tuple[str, str], Sequence[float | None]]  # By name and colour.
 BLUE, GREEN = "#0072B2", "#009E73"
 ORANGE, RED, PINK, GREY = "#E69F00", "#D55E00", "#CC79A7", "#9CA3AF"
 SKY, YELLOW, SLATE = "#56B4E9", "#D9CB2B", "#5B6472"
-_STEP: dict[str, timedelta] = {Grain.HOUR: timedelta(hours=1), Grain.DAY: timedelta(days=1)}
+PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW)
+_MONEY = {"tickformat": "$,~g", "hoverformat": "$,.4f"}
+_STEP_MS: dict[str, int] = {Grain.HOUR: 3_600_000, Grain.DAY: 86_400_000}
 
 
 class TimeAxis:
-    """Every hour or day from `since` until now, so that a quiet one shows as a gap."""
+    """Every step of a span, in the viewer's zone, so that a quiet one shows as a gap."""
 
-    def __init__(self, since: datetime, grain: str) -> None:
-        self.grain, self._step = grain, _STEP[grain]
-        first = start_of(since, grain)
-        count = (datetime.now(UTC) - first) // self._step + 1
-        self.starts = [first + index * self._step for index in range(count)]
-        self._span = [_stamp(first - self._step / 2), _stamp(self.starts[-1] + self._step / 2)]
+    def __init__(
+        self, span: Span, links: Sequence[str] = (), marks: Sequence[tuple[datetime, str]] = ()
+    ) -> None:
+        """`links` says where a click on each step leads, and `marks` are drawn across the chart."""
+        is_daily, self._step = span.grain == Grain.DAY, _STEP_MS[span.grain]
+        self._edges = [_stamp(edge)[: 10 if is_daily else None] for edge in span.edges]
+        self._hover = "%a %b %-d" if is_daily else "%b %-d, %H:%M"
+        self._links, self._marks = list(links), [(_stamp(at), text) for at, text in marks]
 
     def bars(self, series: Series, *, money: bool = False) -> Figure:
         traces = [
-            {"type": "bar", "name": name, "y": values, "marker": {"color": colour}}
+            {"type": "bar", "name": _text(name), "y": values, "marker": {"color": colour}}
             for (name, colour), values in series.items()
             if any(values)
         ]
         tallest = max(map(_total, zip(*series.values(), strict=True)), default=0)
-        if money:
-            axis: Figure = {"tickformat": "$,~g", "hoverformat": "$,.4f"}
-        else:
-            axis = {"hoverformat": ",d"} | ({"dtick": 1} if tallest < 6 else {})
-        return self._figure(traces, axis)
+        counts: Figure = {"hoverformat": ",d"} | ({"dtick": 1} if tallest < 6 else {})
+        return self._figure(traces, _MONEY if money else counts)
 
-    def shares(self, name: str, values: Sequence[float | None], target: float) -> Figure:
+    def against(self, bars: Series, name: str, values: Sequence[float | None]) -> Figure:
+        """Money as bars, with a line to compare them with."""
+        figure = self.bars(bars, money=True)
         line = {"type": "scatter", "name": name, "y": values, "mode": "lines+markers"}
-        goal = {"type": "scatter", "name": "Target", "x": self._span, "y": [target] * 2}
-        traces: list[Figure] = [
-            line | {"line": {"color": BLUE}, "cliponaxis": False},
-            goal | {"mode": "lines", "line": {"color": GREY, "dash": "dash"}, "hoverinfo": "skip"},
-        ]
+        style = {"line": {"color": ORANGE, "dash": "dot"}, "marker": {"size": 5}}
+        figure["data"] += [self._placed(line | style)] * bool(figure["data"])
+        return figure
+
+    def shares(self, name: str, values: Sequence[float | None], target: float = 0) -> Figure:
+        line = {"type": "scatter", "name": name, "y": values, "mode": "lines+markers"}
+        traces: list[Figure] = [line | {"line": {"color": BLUE}, "cliponaxis": False}]
+        if target:
+            ends, dashes = [self._edges[0], self._edges[-1]], {"color": GREY, "dash": "dash"}
+            goal = {"type": "scatter", "name": "Target", "x": ends, "y": [target] * 2}
+            traces.append(goal | {"mode": "lines", "line": dashes, "hoverinfo": "skip"})
         lowest = min([target, *(value for value in values if value is not None)])
         axis = {"tickformat": ".0%", "hoverformat": ".1%", "range": [max(0, lowest - 0.05), 1.005]}
         return self._figure(traces if any(v is not None for v in values) else [], axis)
 
-    def _figure(self, traces: list[Figure], y_axis: Figure) -> Figure:
-        times = [_stamp(start) for start in self.starts]
+    def _placed(self, trace: Figure) -> Figure:
+        """In the middle of each step, so that a mark falls where it happened."""
+        if "x" in trace:
+            return trace
+        period = {"x": self._edges[:-1], "xperiod": self._step, "xperiod0": self._edges[0]}
         # Plotly guesses a bar's width from its neighbours, which a lone bar does not have.
-        width = {"width": self._step.total_seconds() * 800}
+        return period | trace | ({"width": self._step * 0.8} if trace["type"] == "bar" else {})
+
+    def _figure(self, traces: list[Figure], y_axis: Figure) -> Figure:
+        x_axis = {"type": "date", "range": [self._edges[0], self._edges[-1]], "showgrid": False}
+        rule: Figure = {"type": "line", "yref": "paper", "y0": 0, "y1": 1}
+        rule["line"] = {"color": GREY, "width": 1, "dash": "dot"}
+        label = {"yref": "paper", "y": 1, "showarrow": False, "xanchor": "right", "yanchor": "top"}
         return {
-            "data": [{"x": times} | t | (width if t["type"] == "bar" else {}) for t in traces],
+            "data": list(map(self._placed, traces)),
             "layout": {
                 "barmode": "stack",
                 "hovermode": "x unified",
                 "showlegend": True,
-                "xaxis": {"type": "date", "range": self._span, "showgrid": False},
+                "xaxis": x_axis | {"hoverformat": self._hover},
                 "yaxis": y_axis,
+                "shapes": [rule | {"x0": at, "x1": at} for at, _ in self._marks],
+                "annotations": [label | {"x": at, "text": _text(t)} for at, t in self._marks if t],
+                "meta": {"links": self._links},
             },
         }
 
 
 def _stamp(moment: datetime) -> str:
-    return moment.strftime("%Y-%m-%d %H:%M")
+    return timezone.localtime(moment).strftime("%Y-%m-%d %H:%M")
+
+
+def _text(label: str) -> str:
+    """Labels are users' text, and Plotly would read markup in them."""
+    return html.escape(label if len(label) <= 36 else label[:35] + "…", quote=False)
 
 
 def _total(values: Sequence[float | None]) -> float:
@@ -79,9 +107,9 @@ def _total(values: Sequence[float | None]) -> float:
 def ranking(
     values: Sequence[tuple[str, float]], colour: str, shown: Callable[[float], str] = "{:,}".format
 ) -> Figure:
-    """Horizontal bars, largest first. The labels are users' text, and Plotly would read markup."""
+    """Horizontal bars, largest first."""
     positions = list(range(len(values)))
-    labels = [html.escape(_shortened(label), quote=False) for label, _ in values]
+    labels = [_text(label) for label, _ in values]
     bar = {
         "type": "bar",
         "orientation": "h",
@@ -102,7 +130,3 @@ def ranking(
             "margin": {"r": 80},
         },
     }
-
-
-def _shortened(label: str) -> str:
-    return label if len(label) <= 36 else label[:35] + "…"

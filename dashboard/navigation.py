@@ -1,74 +1,96 @@
-"""Unfold's configuration. Settings import this, so it must not import a model."""
+"""The sidebar, and a tenant's tabs."""
 
-from typing import Any
+from typing import NamedTuple
 
-from django.conf import settings
 from django.http import HttpRequest
-from django.templatetags.static import static
-from django.urls import reverse_lazy
+from django.urls import reverse
+
+from dashboard.access import EDIT, OWN, READ_TEXT, actor_of
+from levers.actors import Right
+from levers.models import Tenant
 
 
-def demo_flag(request: HttpRequest) -> dict[str, bool]:
-    return {"is_demo": settings.LEVERS_DEMO}
+class Link(NamedTuple):
+    label: str
+    url: str
+    is_current: bool
+    icon: str = ""
 
 
-def _page(title: str, icon: str, name: str, *prefixes: str) -> dict[str, Any]:
-    link = reverse_lazy(name)
-    return {
-        "title": title,
-        "icon": icon,
-        "link": link,
-        "active": lambda request: request.path == link or request.path.startswith(prefixes),
-    }
+_EVERYONES = (
+    ("Tenants", "toggle_on", "overview", "/tenants/", "/start/", "/switch/"),
+    ("Turns", "forum", "turns"),
+    ("Refusals", "block", "refusals", "/selections/"),
+    ("Costs", "payments", "costs"),
+    ("Audit log", "fact_check", "audit"),
+)
+_ADMINISTRATORS = (
+    ("Providers", "cloud", "admin:levers_provider_changelist"),
+    ("Prices", "sell", "admin:telemetry_price_changelist"),
+    ("Model profiles", "tune", "admin:levers_modelprofile_changelist"),
+    ("MCP servers", "dns", "admin:levers_mcpserver_changelist"),
+    ("People", "group", "admin:auth_user_changelist"),
+)
+_PERSONAL = (
+    ("API tokens", "token", "tokens"),
+    ("API reference", "code", "api:openapi-view"),
+)
 
-
-def _list(title: str, icon: str, model: str) -> dict[str, Any]:
-    app, name = model.split(".")
-    return {
-        "title": title,
-        "icon": icon,
-        "link": reverse_lazy(f"admin:{app}_{name}_changelist"),
-        "permission": lambda request: request.user.has_perm(f"{app}.view_{name}"),
-    }
-
-
-_GROUPS = {
-    "": [
-        _page("Tenants", "toggle_on", "overview", "/tenants/", "/admin/levers/tenant/"),
-        _page("Refusals", "block", "refusals", "/selections/"),
-        _page("Costs", "payments", "costs"),
-        _list("Calls", "swap_horiz", "telemetry.call"),
+# Each tab's pages: the label, the URL's name, and the right that it needs.
+_TABS: dict[str, list[tuple[str, str, Right]]] = {
+    "Routing": [("Routing", "routing", Right.VIEW)],
+    "Keywords": [("Keyword map", "keywords", Right.VIEW), ("Tools", "tools", Right.VIEW)],
+    "Levers": [
+        ("Switches and rules", "levers", Right.VIEW),
+        ("Models", "roles", Right.VIEW),
+        ("Memories", "memories", READ_TEXT),
     ],
-    "Runtime": [
-        _list("Conversations", "forum", "runtime.conversation"),
-        _list("Memories", "psychology", "runtime.memory"),
-        _list("MCP servers", "dns", "levers.mcpserver"),
+    "Turns": [("Log", "tenant-turns", Right.VIEW), ("Import", "import", EDIT)],
+    "Refusals": [
+        ("Refusals", "tenant-refusals", Right.VIEW),
+        ("Forced turns", "tenant-selections", Right.VIEW),
+        ("To review", "filters", Right.VIEW),
     ],
-    "Configuration": [
-        _list("Catalogue", "build", "levers.cataloguetool"),
-        _list("Versions", "history", "levers.version"),
-        _list("Audit log", "fact_check", "levers.auditentry"),
-        _list("Providers", "cloud", "levers.provider"),
-        _list("Prices", "sell", "telemetry.price"),
-        _list("Model profiles", "tune", "levers.modelprofile"),
-    ],
-    "Access": [
-        _list("Gateway keys", "key", "levers.gatewaykey"),
-        _list("API tokens", "token", "dashboard.apitoken"),
-        _list("Users", "person", "auth.user"),
-        _list("Groups", "group", "auth.group"),
-        _page("API reference", "code", "api:openapi-view"),
+    "Costs": [("Spend", "tenant-costs", Right.VIEW), ("Savings", "savings", Right.VIEW)],
+    "History": [("Versions", "versions", Right.VIEW), ("Audit log", "tenant-audit", Right.VIEW)],
+    "Playground": [("Playground", "playground", READ_TEXT)],
+    "Settings": [
+        ("General", "settings", Right.VIEW),
+        ("Keys", "keys", OWN),
+        ("Members", "members", OWN),
     ],
 }
+_ACROSS_TENANTS = (("Refusals", "refusals"), ("Forced turns", "selections"))
 
-UNFOLD = {
-    "SITE_TITLE": "symfonic-levers",
-    "SITE_HEADER": "symfonic-levers",
-    "SITE_SYMBOL": "toggle_on",
-    "SITE_URL": None,
-    "SITE_FAVICONS": [{"rel": "icon", "href": lambda request: static("dashboard/icon.svg")}],
-    "SHOW_VIEW_ON_SITE": False,
-    "SHOW_HISTORY": False,
-    "STYLES": [lambda request: static("dashboard/pages.css")],
-    "SIDEBAR": {"navigation": [{"title": name, "items": items} for name, items in _GROUPS.items()]},
-}
+
+def sidebar(request: HttpRequest) -> dict[str, list[Link]]:
+    groups = {"": _EVERYONES, "Installation": _ADMINISTRATORS, "Yours": _PERSONAL}
+    if not actor_of(request).is_administrator:
+        del groups["Installation"]
+    return {title: [_entry(request, *row) for row in rows] for title, rows in groups.items()}
+
+
+def _entry(request: HttpRequest, label: str, icon: str, name: str, *prefixes: str) -> Link:
+    url = reverse(name)
+    is_inside = request.path.startswith(prefixes if url == "/" else (url, *prefixes))
+    return Link(label, url, request.path == url or is_inside, icon)
+
+
+def tabs(request: HttpRequest, tenant: Tenant | None) -> tuple[list[Link], list[Link]]:
+    """The tenant's tabs, and the pages of the current one if it has several."""
+    if tenant is None:
+        pages = [_entry(request, label, "", name) for label, name in _ACROSS_TENANTS]
+        return [], pages if any(page.is_current for page in pages) else []
+    rights, home = actor_of(request).rights_in(tenant.pk), reverse("routing", args=[tenant.slug])
+    links, current = [], []
+    for title, rows in _TABS.items():
+        urls = {label: reverse(name, args=[tenant.slug]) for label, name, r in rows if r in rights}
+        pages = [
+            Link(label, url, request.path == url or (url != home and request.path.startswith(url)))
+            for label, url in urls.items()
+        ]
+        if is_current := any(page.is_current for page in pages):
+            current = pages
+        if pages:
+            links.append(Link(title, pages[0].url, is_current))
+    return links, current if len(current) > 1 else []

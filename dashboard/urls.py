@@ -1,8 +1,14 @@
-from django.urls import path
+from django.urls import URLPattern, include, path
 
-from dashboard.access import EDIT, RUN_TURNS, VERSIONS, page
+from dashboard.access import EDIT, OWN, READ_TEXT, page
+from dashboard.pages import conversation, keys, members, memories, settings
+from dashboard.pages.audit import audit
+from dashboard.pages.bulk_switching import switch_several
 from dashboard.pages.costs import costs
 from dashboard.pages.filters import filters, mark
+from dashboard.pages.imports import import_conversations
+from dashboard.pages.keyword_files import export_keywords, import_keywords
+from dashboard.pages.keyword_trials import keyword_results, try_message
 from dashboard.pages.keywords import keywords
 from dashboard.pages.levers import levers
 from dashboard.pages.overview import overview
@@ -12,31 +18,63 @@ from dashboard.pages.review import replay_progress
 from dashboard.pages.roles import list_tools, roles
 from dashboard.pages.routing import routing
 from dashboard.pages.savings import savings
+from dashboard.pages.start import add_tenant, choose_provider
 from dashboard.pages.switching import steer_rollout, switch_mode
-from dashboard.pages.turns import turn, turns
-from dashboard.pages.versions import version
+from dashboard.pages.tokens import revoke_token, tokens
+from dashboard.pages.tools import forget_tool, tools
+from dashboard.pages.turns import turns
+from dashboard.pages.versions import version, versions
 
+
+def _reports(prefix: str) -> list[URLPattern]:
+    """Each of these is there both for one tenant and for all."""
+    views = (turns, refusals, selections, costs, audit)
+    return [path(f"{v.__name__}/", page(v), name=prefix + v.__name__) for v in views]
+
+
+_of_a_tenant = [
+    path("", page(routing), name="routing"),
+    path("mode/", page(switch_mode, EDIT), name="switch-mode"),
+    path("rollout/", page(steer_rollout, EDIT), name="rollout"),
+    path("replays/<int:preview_id>/", page(replay_progress), name="replay"),
+    path("keywords/", page(keywords), name="keywords"),
+    path("keywords/try/", page(try_message), name="try"),
+    path("keywords/results/", page(keyword_results), name="keyword-results"),
+    path("keywords/import/", page(import_keywords, EDIT), name="import-keywords"),
+    path("keywords/export.<slug:kind>", page(export_keywords), name="export-keywords"),
+    path("tools/", page(tools), name="tools"),
+    path("tools/<int:tool_id>/forget/", page(forget_tool, EDIT), name="forget-tool"),
+    path("levers/", page(levers), name="levers"),
+    path("models/", page(roles), name="roles"),
+    path("models/tools/", page(list_tools, EDIT), name="list-tools"),
+    path("memories/", page(memories.memories, READ_TEXT), name="memories"),
+    path("memories/<int:memory_id>/", page(memories.memories, READ_TEXT), name="memory"),
+    path("memories/<int:memory_id>/erase/", page(memories.erase, EDIT, READ_TEXT), name="forget"),
+    path("turns/<slug:turn_id>/", page(conversation.conversation), name="turn"),
+    path("turns/<slug:turn_id>/mark/", page(mark, EDIT, READ_TEXT), name="mark"),
+    path("turns/<slug:turn_id>/erase/", page(conversation.erase, OWN), name="erase"),
+    path("import/", page(import_conversations, EDIT), name="import"),
+    path("filters/", page(filters), name="filters"),
+    path("savings/", page(savings), name="savings"),
+    path("versions/", page(versions), name="versions"),
+    path("versions/<int:number>/", page(version), name="version"),
+    path("playground/", page(playground, READ_TEXT), name="playground"),
+    path("settings/", page(settings.settings), name="settings"),
+    path("settings/delete/", page(settings.delete, OWN), name="delete-tenant"),
+    path("keys/", page(keys.keys, OWN), name="keys"),
+    path("keys/<int:key_id>/first-call/", page(keys.first_call, OWN), name="first-call"),
+    path("keys/<int:key_id>/revoke/", page(keys.revoke, OWN), name="revoke-key"),
+    path("members/", page(members.members, OWN), name="members"),
+    path("members/<int:member_id>/remove/", page(members.remove, OWN), name="remove-member"),
+    *_reports("tenant-"),
+]
 urlpatterns = [
     path("", page(overview), name="overview"),
-    path("costs/", page(costs), name="costs"),
-    path("refusals/", page(refusals), name="refusals"),
-    path("selections/", page(selections), name="selections"),
-    path("tenants/<slug:slug>/", page(routing), name="routing"),
-    path("tenants/<slug:slug>/keywords/", page(keywords), name="keywords"),
-    path("tenants/<slug:slug>/levers/", page(levers), name="levers"),
-    path("tenants/<slug:slug>/models/", page(roles), name="roles"),
-    path("tenants/<slug:slug>/models/tools/", page(list_tools, EDIT), name="list-tools"),
-    path("tenants/<slug:slug>/playground/", page(playground, RUN_TURNS), name="playground"),
-    path("tenants/<slug:slug>/turns/", page(turns), name="turns"),
-    path("tenants/<slug:slug>/turns/<slug:turn_id>/", page(turn), name="turn"),
-    path("tenants/<slug:slug>/refusals/", page(refusals), name="tenant-refusals"),
-    path("tenants/<slug:slug>/selections/", page(selections), name="tenant-selections"),
-    path("tenants/<slug:slug>/costs/", page(costs), name="tenant-costs"),
-    path("tenants/<slug:slug>/mode/", page(switch_mode, EDIT), name="switch-mode"),
-    path("tenants/<slug:slug>/rollout/", page(steer_rollout, EDIT), name="rollout"),
-    path("tenants/<slug:slug>/savings/", page(savings), name="savings"),
-    path("tenants/<slug:slug>/filters/", page(filters), name="filters"),
-    path("tenants/<slug:slug>/turns/<slug:turn_id>/mark/", page(mark, EDIT), name="mark"),
-    path("tenants/<slug:slug>/replays/<int:preview_id>/", page(replay_progress), name="replay"),
-    path("tenants/<slug:slug>/versions/<int:number>/", page(version, VERSIONS), name="version"),
+    path("switch/", page(switch_several), name="switch-several"),
+    path("start/", page(choose_provider), name="start"),
+    path("start/tenant/", page(add_tenant), name="add-tenant"),
+    path("tokens/", page(tokens), name="tokens"),
+    path("tokens/<int:token_id>/revoke/", page(revoke_token), name="revoke-token"),
+    *_reports(""),
+    path("tenants/<slug:slug>/", include(_of_a_tenant)),
 ]

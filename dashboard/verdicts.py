@@ -5,6 +5,7 @@ from typing import NamedTuple
 from dashboard.formats import count, dollars, percent
 from dashboard.wording import LEVERS
 from levers.core.composition import Composition
+from levers.core.rules import Rules
 from levers.models import Tenant
 from levers.publishing import rollback_undone_by
 from telemetry.previews import comparison_of, replay_key
@@ -152,12 +153,21 @@ def objections(tenant: Tenant, edited: Composition) -> list[str]:
     after = before | (_replayed_verdicts(tenant, edited) if is_replayed else {})
     if edited.procedures != live.procedures and FORCING in starting:
         after[FORCING] = Readiness("not_enough_data" if edited.procedures else "no_effect")
-    return list(filter(None, [rollback_undone_by(tenant, edited)])) + [
+    untried = _untried(edited, after[ROUTING]) if ROUTING in starting else ""
+    return list(filter(None, [rollback_undone_by(tenant, edited), untried])) + [
         say(name, after[name]).sentence
         for name in enforced
         if _gravity(after[name])
         > _gravity(Readiness("ready") if name in starting else before[name])
     ]
+
+
+def _untried(edited: Composition, readiness: Readiness) -> str:
+    """A few greetings give `no_effect`, and say nothing of the turns that the map will narrow."""
+    is_proven = (readiness.sample.lower or 0) >= readiness.target
+    if readiness.verdict != "no_effect" or is_proven or not Rules(edited).deferrable:
+        return ""
+    return "No stored turn would lose a tool, but they are too few to vouch for later ones."
 
 
 def objections_to_routing(tenant: Tenant) -> list[str]:

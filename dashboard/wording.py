@@ -3,7 +3,10 @@
 from typing import NamedTuple
 
 from levers.core.delivery import Obstacle
+from levers.core.providers import ProviderConfig
 from levers.core.refusals import Kind
+from runtime.keys import has_key
+from telemetry.standings import Attention
 
 KINDS: dict[str, str] = {
     Kind.FORCING_REFUSAL: "Forcing refusal",
@@ -20,14 +23,15 @@ KINDS: dict[str, str] = {
 
 class Lever(NamedTuple):
     label: str
-    cache: str
+    purpose: str  # With what it does to the prompt cache.
     effects: dict[str, str]  # By mode.
 
 
 LEVERS = {
     "procedural_force_tool_choice": Lever(
         "Forcing",
-        "On Claude, a forced call and the next one each lose the cached messages.",
+        "Makes the model call a procedure's prerequisite first; on Claude, that call and the next "
+        "one each lose the cached messages.",
         {
             "off": "No call is forced. The runtime's gate still blocks an action that comes early.",
             "soft": "A turn's first call is forced to its prerequisite, if the model allows it.",
@@ -36,7 +40,8 @@ LEVERS = {
     ),
     "tool_routing_mode": Lever(
         "Tool routing",
-        "What it does to the cache depends on the delivery; see Savings.",
+        "Sends only the tools that a message's keywords ask for; the cache survives only if the "
+        "delivery leaves the list of tools unchanged.",
         {
             "off": "The provider receives each request as it was sent.",
             "observe": "Routing is measured, and withholds no tool.",
@@ -45,7 +50,7 @@ LEVERS = {
     ),
     "intent_filter_mode": Lever(
         "Memory filter",
-        "It leaves the cache alone.",
+        "Skips memories on the runtime's action turns, and leaves the cache alone.",
         {
             "off": "Every turn of the runtime loads memory.",
             "observe": "Each turn's verdict is reported, and every turn still loads memory.",
@@ -54,7 +59,7 @@ LEVERS = {
     ),
     "scope_filter_mode": Lever(
         "Scope filter",
-        "It leaves the cache alone.",
+        "Answers off-topic messages without calling the model, and leaves the cache alone.",
         {
             "off": "Every message reaches the model.",
             "observe": "Off-topic messages are listed under Refusals, and still reach the model.",
@@ -86,3 +91,55 @@ OBSTACLES: dict[str, str] = {
     Obstacle.OTHER_TOOLS: "No listed tool was needed, but the request defines others elsewhere.",
     Obstacle.FAULT: "Deciding failed. The call's record and the log give the cause.",
 }
+ATTENTION = {  # What to say, how grave it is, and the page that deals with it.
+    Attention.ENFORCED_UNSAFE: ("Enforced, but unsafe", "bad", "routing"),
+    Attention.ROLLED_BACK: ("Its rollout was rolled back", "bad", "routing"),
+    Attention.FAILING: ("Calls are failing", "bad", "tenant-turns"),
+    Attention.STOPPED: ("A lever stopped turns, or failed", "bad", "tenant-refusals"),
+    Attention.AWAITS_APPROVAL: ("Its rollout awaits approval", "good", "routing"),
+    Attention.ENFORCED_DEARER: ("Enforce raises its bill", "bad", "savings"),
+    Attention.UNSAFE: ("Its map misses tools", "warn", "keywords"),
+    Attention.READY: ("Ready to enforce", "good", "routing"),
+    Attention.UNPRICED: ("Some calls have no price", "warn", "tenant-costs"),
+    Attention.NO_TRAFFIC: ("No traffic yet", "quiet", "routing"),
+}
+SETTINGS = {name: lever.label for name, lever in LEVERS.items()} | {
+    "extends": "Follows",
+    "default_provider": "Provider",
+    "routes": "Provider for models that start with",
+    "text_retention_days": "Days to keep text",
+    "tool_trigger_keywords": "Keywords of",
+    "always_include_tools": "Pinned tools",
+    "procedures": "Procedure",
+    "capabilities": "Capability",
+    "model": "Default model",
+    "role_models": "Model for role",
+    "mcp_servers": "MCP servers",
+    "max_steps": "Model calls in a turn",
+    "manifest_cache_position": "List of tools in the prompt",
+    "procedural_render_preflight_in_l1": "State procedures in the prompt",
+}
+BY_FORMAT = "By format: anthropic for Messages, openai for the others"
+RETENTION = (
+    "Messages are stored with e-mail addresses, card numbers and secrets masked, so that a new "
+    "keyword map can be judged on past turns. Enter 0 to store no text."
+)
+TURN_KINDS = {
+    "missed": "Missed a tool",
+    "narrowed": "Narrowed",
+    "forced": "Forced",
+    "refused": "With a refusal",
+    "failed": "With a failed call",
+    "off_topic": "Off topic",
+    "holdout": "In a holdout",
+    "imported": "Imported",
+}
+
+
+def key_status(provider: ProviderConfig) -> str:
+    variable = provider.key_variable
+    if not has_key(provider):
+        return "Missing: enter one" + (f", or set {variable}" if variable else "")
+    if provider.stored_key:
+        return "Stored"
+    return f"From {variable}" if variable and provider.kind != "simulator" else "None needed"

@@ -8,6 +8,7 @@ import msgspec
 
 from levers.core.advice import advise
 from levers.core.composition import Composition
+from levers.core.rules import Rules
 from levers.core.tools import Tool, ToolDefinition, Toolset
 from levers.core.wire import MalformedError
 from levers.core.wire.tool_list import read_tools
@@ -32,10 +33,9 @@ def catalogue_toolset(tenant: Tenant) -> Toolset:
     return Toolset(Tool(*row) for row in tenant.catalogue.values_list("name", "tokens"))
 
 
-def known_toolset(tenant: Tenant) -> Toolset:
+def known_toolset(tenant: Tenant, rules: Rules) -> Toolset:
     """The tools to decide over when a message has none: the catalogue, or else those named."""
     catalogue = catalogue_toolset(tenant)
-    rules = tenant.live.rules
     named = [*rules.keywords, *chain(*rules.prerequisites.values())]
     named += chain(*(group.tools for group in rules.capabilities.values()))
     return catalogue if catalogue.tools else Toolset(Tool(name, 0) for name in dict.fromkeys(named))

@@ -1,17 +1,21 @@
 """Applies and exports composition files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from django.db import transaction
 
+from levers.actors import Actor
 from levers.core.changes import ConflictError, describe_changes
 from levers.core.composition_file import CompositionFile, TenantEntry, dump_file
 from levers.core.mcp_servers import McpServerConfig
 from levers.core.providers import ProviderConfig
 from levers.core.validation import CompositionError, Schema
 from levers.models import McpServer, Provider, Tenant, Version
-from levers.publishing import create_tenant, providers_named_by, publish, rollback_undone_by
+from levers.publishing import create_tenant, publish, rollback_undone_by
+from levers.references import providers_named_by, read_composition
 from levers.tenants import lock_tenants
 
 
@@ -23,18 +27,18 @@ class Applied:
 
 
 @transaction.atomic
-def apply_file(file: CompositionFile, author: str) -> Applied:
+def apply_file(file: CompositionFile, actor: Actor) -> Applied:
     """Apply all of the file, or none of it."""
-    applied = Applied()
+    applied, listed = Applied(), {entry.slug for entry in file.tenants}
     for config in file.providers:
-        if changes := _save(Provider, config, config.document()):
+        if changes := _save(Provider, config, config.document(), actor):
             applied.shared_changes[f"provider {config.name}"] = changes
     for server in file.mcp_servers:
-        if changes := _save(McpServer, server, {"document": server.document()}):
+        if changes := _save(McpServer, server, {"document": server.document()}, actor):
             applied.shared_changes[f"MCP server {server.name}"] = changes
-    for entry in file.tenants:
+    for entry in _bases_first(file.tenants):
         try:
-            _apply_entry(entry, author, applied)
+            _apply_entry(entry, actor, applied, listed)
         except CompositionError as error:
             problems = (f"tenant {entry.slug}: {problem}" for problem in error.problems)
             raise type(error)(*problems) from None
@@ -42,7 +46,10 @@ def apply_file(file: CompositionFile, author: str) -> Applied:
 
 
 def _save(
-    model: type[Provider | McpServer], config: ProviderConfig | McpServerConfig, row: dict[str, Any]
+    model: type[Provider | McpServer],
+    config: ProviderConfig | McpServerConfig,
+    row: dict[str, Any],
+    actor: Actor,
 ) -> list[str]:
     def shown(config: Schema) -> dict[str, Any]:
         return config.model_dump(mode="json", exclude_defaults=True)
@@ -50,36 +57,67 @@ def _save(
     existing = model.objects.filter(name=config.name).first()
     changes = list(describe_changes(shown(existing.config) if existing else {}, shown(config)))
     if changes:
-        model.objects.update_or_create(row, name=config.name)
+        saved, _ = model.objects.update_or_create(row, name=config.name)
+        actor.changed_shared(saved)
     return changes
 
 
-def _apply_entry(entry: TenantEntry, author: str, applied: Applied) -> None:
-    composition = entry.composition
-    ids = Tenant.objects.filter(slug=entry.slug).values_list("pk", flat=True)
-    tenant = next(iter(lock_tenants(ids).values()), None)
+def _bases_first(entries: Sequence[TenantEntry]) -> list[TenantEntry]:
+    if not any(entry.extends for entry in entries):
+        return list(entries)
+    by_slug = {entry.slug: entry for entry in entries}
+    stored = dict(Tenant.objects.values_list("slug", "extends__slug"))
+    bases = stored | {entry.slug: entry.extends for entry in entries}
+    graph = {slug: [base] if base else [] for slug, base in bases.items()}
+    try:
+        order = list(TopologicalSorter(graph).static_order())
+    except CycleError as error:
+        circle = " → ".join(reversed(error.args[1]))
+        raise CompositionError(f"extends: these follow one another in a circle: {circle}") from None
+    return [by_slug[slug] for slug in order if slug in by_slug]
+
+
+def _apply_entry(entry: TenantEntry, actor: Actor, applied: Applied, listed: set[str]) -> None:
+    ids = Tenant.objects.filter(slug__in=[entry.slug, entry.extends]).values_list("pk", flat=True)
+    tenant = next((row for row in lock_tenants(ids).values() if row.slug == entry.slug), None)
+    composition = read_composition(entry.settings, actor, tenant)
     if tenant is None:
-        applied.published.append(create_tenant(composition, author).live)
-    elif composition == tenant.live.composition:
-        applied.unchanged.append(tenant.live)
-    elif entry.version not in (None, tenant.live.number):
+        applied.published.append(create_tenant(composition, actor, entry.settings).live)
+        return
+    live = tenant.live
+    if composition != live.composition:
+        _check_not_overtaken(entry, tenant)
+        if entry.version is None and (warning := rollback_undone_by(tenant, composition)):
+            raise ConflictError(
+                f"tool_routing_mode: {warning} Set it to observe, or add `version: "
+                f"{live.number}` if you mean this."
+            )
+    # A follower that the file lists gets its own entry's word, not an interim version.
+    version = publish(
+        tenant, composition, actor, None, stated=entry.settings, skipped_followers=listed
+    )
+    (applied.unchanged if version == live else applied.published).append(version)
+
+
+def _check_not_overtaken(entry: TenantEntry, tenant: Tenant) -> None:
+    """A version that was only inherited overtakes nothing that the entry says."""
+    if entry.version is None:
+        return
+    exported, live = tenant.versions.filter(number=entry.version).first(), tenant.live
+    if exported != live and not (
+        live.overrides and exported and exported.overrides == live.overrides
+    ):
         raise ConflictError(
             f"version: the file was exported from version {entry.version}, but version "
-            f"{tenant.live.number} by {tenant.live.author} is live. Export again, or delete the "
+            f"{live.number} by {live.author} is live. Export again, or delete the "
             "`version` line to replace it."
         )
-    elif entry.version is None and (warning := rollback_undone_by(tenant, composition)):
-        raise ConflictError(
-            f"tool_routing_mode: {warning} Set it to observe, or add `version: "
-            f"{tenant.live.number}` if you mean this."
-        )
-    else:
-        applied.published.append(publish(tenant, composition, author, base=None))
 
 
 def export_tenant(tenant: Tenant) -> str:
-    composition = tenant.live.composition
-    providers = Provider.objects.filter(name__in=providers_named_by(composition).values())
-    servers = McpServer.objects.filter(name__in=composition.mcp_servers)
+    """For an administrator: it holds the definitions of providers and MCP servers."""
+    live = tenant.live
+    providers = Provider.objects.filter(name__in=providers_named_by(live.composition).values())
+    servers = McpServer.objects.filter(name__in=live.composition.mcp_servers)
     configs = [row.config for row in providers], [row.config for row in servers]
-    return dump_file(composition, tenant.live.number, *configs)
+    return dump_file(live.composition, live.number, *configs, live.overrides)

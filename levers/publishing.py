@@ -3,56 +3,72 @@
 from collections.abc import Collection
 
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.utils import timezone
 
-from levers.core.changes import ConflictError, describe_changes, merge
-from levers.core.composition import Composition
-from levers.core.validation import CompositionError, unknown
-from levers.models import (
-    BUILT_IN_PROVIDERS,
-    AuditEntry,
-    Draft,
-    McpServer,
-    Provider,
-    Rollout,
-    Tenant,
-    Version,
-)
-from levers.tenants import lock_tenants, with_live_versions
+from levers.actors import Actor, Right
+from levers.core.changes import ConflictError, Document, describe_changes, merge
+from levers.core.composition import MODE_SETTINGS, Composition
+from levers.core.inheritance import overrides_of
+from levers.core.validation import CompositionError
+from levers.following import called_by, followers_after
+from levers.models import Draft, Rollout, Tenant, Version
+from levers.references import base_named, check_references
+from levers.tenants import descendant_ids, lock_tenants
 
 
 @transaction.atomic
-def create_tenant(composition: Composition, author: str) -> Tenant:
+def create_tenant(composition: Composition, actor: Actor, stated: Document | None = None) -> Tenant:
+    check_references(composition, actor, None)
+    base = _base_of(composition, actor, None)
     tenant, created = Tenant.objects.get_or_create(slug=composition.slug)
     if not created:
         raise ConflictError(f"slug: a tenant {composition.slug!r} already exists")
-    _add_version(tenant, composition, author)
+    tenant.extends = base
+    _add_version(tenant, composition, _overrides(tenant, composition, stated or {}), actor)
     return tenant
 
 
 @transaction.atomic
 def publish(
-    tenant: Tenant, edited: Composition, author: str, base: Version | None, reason: str = ""
+    tenant: Tenant,
+    edited: Composition,
+    actor: Actor,
+    base: Version | None,
+    reason: str = "",
+    *,
+    stated: Document | None = None,
+    skipped_followers: Collection[str] = (),
 ) -> Version:
     """Publish an edit of `base`, keeping what others have published since.
 
     With no `base`, it replaces whatever is live. An edit that changes nothing adds no version.
+    `stated` is what a file spelt out, which stays the tenant's own even where it is inherited.
     """
-    _check_slug(tenant, edited)
-    current = lock_tenants([tenant.pk])[tenant.pk]
+    current = lock_tenants([tenant.pk, *descendant_ids(tenant)])[tenant.pk]
     if base is not None:
         edited, clashes = rebase(edited, base, current.live)
         if clashes:
             raise ConflictError(*clashes)
-    if edited != current.live.composition:
-        _add_version(current, edited, author, reason)
-    tenant.name, tenant.live_version = current.name, current.live
+    current.extends = check_edit(current, edited, actor)
+    overrides = _overrides(current, edited, stated)
+    if (edited, overrides) != (current.live.composition, current.live.overrides):
+        followers = list(followers_after(current, edited, actor, skipped_followers))
+        _add_version(current, edited, overrides, actor, reason)
+        for follower, composition in followers:
+            _check_retention(follower, composition, actor)
+            inherited = f"Inherited from {composition.extends}."
+            _add_version(follower, composition, follower.live.overrides, actor, inherited)
+    tenant.refresh_from_db()
+    tenant.live_version = current.live
     return current.live
 
 
 def rebase(edited: Composition, base: Version, live: Version) -> tuple[Composition, list[str]]:
     """An edit of `base` as an edit of `live`, and the settings that both have changed."""
+    if base == live:
+        return edited, []
     return combine(base.composition, edited, live.composition)
 
 
@@ -64,25 +80,33 @@ def combine(
 
 
 @transaction.atomic
-def switch(tenant: Tenant, author: str, reason: str = "", **modes: str) -> Version:
+def switch(tenant: Tenant, actor: Actor, reason: str = "", **modes: str) -> Version:
     """Setting tool routing by hand, to Enforce too, ends a guarded rollout."""
-    live = lock_tenants([tenant.pk])[tenant.pk].live
+    live = lock_tenants([tenant.pk, *descendant_ids(tenant)])[tenant.pk].live
     if mode := modes.get("tool_routing_mode"):
-        end_rollout(
-            tenant, author, f"Tool routing was set to {mode} for every conversation.", reason
-        )
-    return publish(tenant, live.composition.changed(**modes), author, live, reason)
+        outcome = f"Tool routing was set to {mode} for every conversation."
+        end_rollout(tenant, actor, outcome, reason)
+    return publish(tenant, live.composition.changed(**modes), actor, live, reason)
+
+
+def restore(tenant: Tenant, version: Version, actor: Actor, reason: str = "") -> Version:
+    """Publish an old version again. Refused if the live one is no longer the one that was read."""
+    with transaction.atomic():
+        if lock_tenants([tenant.pk, *descendant_ids(tenant)])[tenant.pk].live != tenant.live:
+            raise ConflictError("Someone has just published. Look at their version first.")
+        reason = reason or f"Back to version {version.number}."
+        return publish(tenant, version.composition, actor, None, reason, stated=version.overrides)
 
 
 def end_rollout(
-    tenant: Tenant, actor: str, outcome: str, reason: str = "", *, is_rollback: bool = False
+    tenant: Tenant, actor: Actor, outcome: str, reason: str = "", *, is_rollback: bool = False
 ) -> None:
     for rollout in Rollout.running(tenant=tenant):
         rollout.ended_at, rollout.outcome = timezone.now(), outcome
         rollout.rollback_stands = is_rollback
         rollout.save()
         action = "rollout rolled back" if is_rollback else "rollout ended"
-        AuditEntry.add(tenant, actor, action, outcome, reason, alert=is_rollback)
+        actor.did(action, tenant, outcome, reason, alert=is_rollback)
 
 
 def rollback_undone_by(tenant: Tenant, edited: Composition) -> str:
@@ -93,78 +117,95 @@ def rollback_undone_by(tenant: Tenant, edited: Composition) -> str:
     return f"This enforces every conversation, after a rollout was rolled back: {rollout.outcome}"
 
 
-def save_draft(tenant: Tenant, owner: User, edited: Composition, base: Version) -> Draft:
-    _check_slug(tenant, edited)
-    check_references(edited)
+def save_draft(
+    tenant: Tenant, owner: User, actor: Actor, edited: Composition, base: Version
+) -> Draft:
+    check_edit(tenant, merged_if_possible(edited, base, tenant.live), actor)
     values = {"base": base, "document": edited.document()}
     return Draft.objects.update_or_create(values, tenant=tenant, owner=owner)[0]
 
 
+def merged_if_possible(edited: Composition, base: Version, live: Version) -> Composition:
+    try:
+        return rebase(edited, base, live)[0]
+    except CompositionError:  # Publishing will say what cannot be merged.
+        return edited
+
+
 @transaction.atomic
-def publish_draft(draft: Draft, reason: str = "") -> Version:
-    version = publish(draft.tenant, draft.composition, draft.owner.username, draft.base, reason)
+def publish_draft(draft: Draft, actor: Actor, reason: str = "") -> Version:
+    version = publish(draft.tenant, draft.composition, actor, draft.base, reason)
     draft.delete()
     return version
 
 
-def providers_named_by(composition: Composition) -> dict[str, str]:
-    """Each provider name in a composition, by the field that holds it."""
-    named = {f"routes.{prefix}": name for prefix, name in composition.routes.items()}
-    if composition.default_provider:
-        named["default_provider"] = composition.default_provider
-    return named
-
-
-def reasons_to_keep(row: Provider | McpServer) -> list[str]:
-    """Why a provider or an MCP server cannot be deleted, if it cannot."""
-    if isinstance(row, Provider) and row.name in BUILT_IN_PROVIDERS:
-        return [f"{row} is built in"]
-
-    def names_in(composition: Composition) -> Collection[str]:
-        is_server = isinstance(row, McpServer)
-        return composition.mcp_servers if is_server else providers_named_by(composition).values()
-
-    users = (t for t in with_live_versions() if row.name in names_in(t.live.composition))
-    return [f"tenant {tenant.slug} sends calls to it" for tenant in users]
-
-
-def check_references(composition: Composition) -> None:
-    providers = list(Provider.objects.values_list("name", flat=True))
-    servers = list(McpServer.objects.values_list("name", flat=True))
-    problems = [
-        f"{field}: {unknown('provider', name, providers)}"
-        for field, name in providers_named_by(composition).items()
-        if name not in providers
-    ] + [
-        f"mcp_servers: {unknown('MCP server', name, servers)}"
-        for name in composition.mcp_servers
-        if name not in servers
-    ]
-    if problems:
-        raise CompositionError(*problems)
-
-
-def _check_slug(tenant: Tenant, edited: Composition) -> None:
+def check_edit(tenant: Tenant, edited: Composition, actor: Actor) -> Tenant | None:
+    """Refuse what the actor may not make of the tenant. Returns the tenant that it would extend."""
     if edited.slug != tenant.slug:
         raise CompositionError(f"slug: must stay {tenant.slug!r}")
+    check_references(edited, actor, tenant)
+    _check_retention(tenant, edited, actor)
+    return _base_of(edited, actor, tenant)
 
 
-def _add_version(tenant: Tenant, composition: Composition, author: str, reason: str = "") -> None:
-    check_references(composition)
-    previous = tenant.live_version
-    before = previous.composition if previous else Composition(slug=tenant.slug)
-    tenant.live_version = Version.objects.create(
+def _check_retention(tenant: Tenant, edited: Composition, actor: Actor) -> None:
+    is_changed = edited.text_retention_days != tenant.live.document["text_retention_days"]
+    if is_changed and not actor.may(Right.OWN, tenant):
+        who = called_by(actor, tenant)
+        raise PermissionDenied(f"text_retention_days: only an owner of {who} can change it.")
+
+
+def _base_of(composition: Composition, actor: Actor, tenant: Tenant | None) -> Tenant | None:
+    if composition.extends is None:
+        return None
+    base = base_named(composition.extends, actor, tenant)
+    if tenant and base.pk != tenant.extends_id and base.pk in (tenant.pk, *descendant_ids(tenant)):
+        raise CompositionError(f"extends: {tenant.slug} would follow itself, through {base.slug}")
+    return base
+
+
+def _overrides(tenant: Tenant, edited: Composition, stated: Document | None) -> Document | None:
+    if tenant.extends is None:
+        return None
+    whole = earlier = edited.document()
+    if stated is None:
+        stated, earlier = tenant.live.overrides or {}, tenant.live.document
+    known = {key: value for key, value in stated.items() if key in Composition.model_fields}
+    return overrides_of(tenant.extends.live.document, whole, known, earlier)
+
+
+def _add_version(
+    tenant: Tenant,
+    composition: Composition,
+    overrides: Document | None,
+    actor: Actor,
+    reason: str = "",
+) -> None:
+    previous, document = tenant.live_version, composition.document()
+    before = previous.document if previous else Composition(slug=tenant.slug).document()
+    version = tenant.live_version = Version.objects.create(
         tenant=tenant,
         number=previous.number + 1 if previous else 1,
-        document=composition.document(),
-        changes=list(describe_changes(before.document(), composition.document())),
-        author=author,
+        document=document,
+        overrides=overrides,
+        changes=list(describe_changes(before, document)),
+        author=actor.name,
+        reason=reason,
     )
     tenant.name = composition.name or composition.slug
+    tenant.routing_mode = composition.tool_routing_mode
+    tenant.withholds_tools = composition.withholds_tools
     tenant.save()
-    changes = "; ".join(tenant.live.changes)[:2000]
-    AuditEntry.add(tenant, author, "published", f"Version {tenant.live.number}. {changes}", reason)
+    changed = {key for key in before | document if before.get(key) != document.get(key)}
+    is_switch = previous and changed and changed.issubset(MODE_SETTINGS)
+    what = "; ".join(version.changes)[:2000] if previous else "The tenant was made."
+    actor.did(
+        "switched" if is_switch else "published",
+        tenant,
+        f"Version {version.number}. {what}",
+        reason,
+    )
     if composition.tool_routing_mode != "enforce":
-        end_rollout(tenant, author, f"Version {tenant.live.number} does not enforce tool routing.")
+        end_rollout(tenant, actor, f"Version {version.number} does not enforce tool routing.")
     else:
         tenant.rollouts.filter(rollback_stands=True).update(rollback_stands=False)

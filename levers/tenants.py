@@ -1,12 +1,14 @@
-"""Finds and locks tenants, and gives them keys."""
+"""Finds, locks and deletes tenants."""
 
 from collections.abc import Iterable
 
 from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery
 
+from levers.actors import Actor
+from levers.core.changes import ConflictError
 from levers.core.validation import unknown
-from levers.models import GatewayKey, Rollout, Tenant
+from levers.models import Rollout, Tenant
 
 
 class UnknownTenantError(LookupError):
@@ -27,10 +29,12 @@ def steering(**filters: object) -> dict[int, tuple[float, dict[str, list[str]]]]
     return {version: (share or 1.0, cheapest) for version, share, cheapest in rows if version}
 
 
-def get_tenant(slug: str) -> Tenant:
-    tenant = with_live_versions().filter(slug=slug).first()
+def get_tenant(slug: str, actor: Actor | None = None) -> Tenant:
+    """To an actor, a tenant that they are no member of is like one that does not exist."""
+    visible = actor.tenants() if actor else Tenant.objects.all()
+    tenant = visible.select_related("live_version").filter(slug=slug.replace("\0", "")).first()
     if tenant is None:
-        slugs = list(Tenant.objects.values_list("slug", flat=True))
+        slugs = list(visible.values_list("slug", flat=True))
         raise UnknownTenantError(unknown("tenant", slug, slugs))
     return tenant
 
@@ -42,9 +46,20 @@ def lock_tenants(ids: Iterable[int]) -> dict[int, Tenant]:
     return with_live_versions().in_bulk(list(locked.values_list("pk", flat=True)))
 
 
+def descendant_ids(tenant: Tenant) -> list[int]:
+    """Of the tenants that follow it, directly or through another."""
+    found: list[int] = []
+    latest = [tenant.pk]
+    while latest := list(Tenant.objects.filter(extends__in=latest).values_list("pk", flat=True)):
+        found += latest
+    return found
+
+
 @transaction.atomic
-def issue_key(tenants: Iterable[Tenant], label: str = "") -> tuple[GatewayKey, str]:
-    key = GatewayKey(label=label)
-    secret = key.issue()
-    key.tenants.set(tenants)
-    return key, secret
+def delete_tenant(tenant: Tenant, actor: Actor) -> None:
+    lock_tenants([tenant.pk])
+    if tenant.followers.exists():
+        raise ConflictError("Other tenants follow this one. Have them stop, under Settings, first.")
+    detail = f"The tenant {tenant.slug}, with its versions, tools, turns, calls and memories."
+    actor.did("data erased", tenant, detail)
+    tenant.delete()

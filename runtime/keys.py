@@ -10,8 +10,8 @@ class NoKeyError(LookupError):
 
 
 def find_key(provider: ProviderConfig, needed_by: str, given: str = "") -> str:
-    """The given key, else the one in the provider's variable. Empty if it needs none."""
-    variable = provider.key_variable
+    """The given key, else the stored one, else the one in the provider's variable, if any."""
+    variable, given = provider.key_variable, given or provider.stored_key
     if provider.kind == "simulator":
         return ""
     key = (given or (os.environ.get(variable, "") if variable else "")).strip()
@@ -29,4 +29,15 @@ def find_key(provider: ProviderConfig, needed_by: str, given: str = "") -> str:
         if variable
         else "set its `api_key_env` to a variable that holds one (in Python, `api_key`)"
     )
-    raise NoKeyError(f"Provider {provider.name!r} has no API key: {remedy}.")
+    raise NoKeyError(
+        f"Provider {provider.name!r} has no API key: {remedy}, or enter one under Providers."
+    )
+
+
+def has_key(provider: ProviderConfig) -> bool:
+    """Or needs none."""
+    try:
+        find_key(provider, "the gateway")
+    except NoKeyError:
+        return False
+    return True

@@ -4,6 +4,8 @@ import secrets
 
 from django.contrib.auth.models import User
 
+from symfonic_site.management.base import author
+
 NAME = "admin"
 
 
@@ -16,4 +18,5 @@ def first_password(*, renew: bool = False) -> str | None:
     password = secrets.token_hex(10)
     user.set_password(password)
     user.save()
+    author().did("access granted", None, f"{NAME} is an administrator.")
     return password

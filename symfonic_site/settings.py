@@ -4,7 +4,7 @@ from typing import Any
 import dj_database_url
 import django_stubs_ext
 
-from dashboard.navigation import UNFOLD as UNFOLD
+from dashboard.branding import UNFOLD as UNFOLD
 from symfonic_site.environment import read_environment
 from symfonic_site.oidc.issuer import configured_issuer
 
@@ -27,9 +27,9 @@ INSTALLED_APPS = [
     "runtime",
     "telemetry",
     "levers",
-    "unfold",
+    "unfold.apps.BasicAppConfig",
     "ninja",  # Without it, the API's docs page loads its scripts from a CDN.
-    "django.contrib.admin.apps.SimpleAdminConfig",  # The URLs load the admin; commands need not.
+    "dashboard.branding.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -59,8 +59,8 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "dashboard.navigation.demo_flag",
                 "symfonic_site.oidc.issuer.issuer_name",
+                "dashboard.branding.demo_flag",
             ]
         },
     }
@@ -138,6 +138,7 @@ CELERY_BEAT_SCHEDULE = {
     },
     "expire-ledger": {"task": "runtime.tasks.expire_ledger", "schedule": 3600},
     "expire-conversations": {"task": "runtime.tasks.expire_conversations", "schedule": 300},
+    "expire-sessions": {"task": "dashboard.tasks.expire_sessions", "schedule": 3600},
     "episodes": {
         "task": "runtime.tasks.write_episodes",
         "schedule": 60,

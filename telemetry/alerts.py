@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from django.conf import settings
 from django.db.models import Sum
 
+from levers.actors import Actor
 from levers.core.refusals import Kind
 from levers.models import AuditEntry, Tenant
 from telemetry.detectors import is_spike
@@ -88,4 +89,4 @@ def note_refusal_spikes(now: datetime) -> None:
         is_known = tenant.audit.filter(action=SPIKE, at__gt=now - _QUIET_AFTER_A_SPIKE).exists()
         if is_spike(count, expected) and not is_known:
             detail = f"{count:,} refusals since {recent:%H:%M} UTC; {expected:,.0f} are usual."
-            AuditEntry.add(tenant, "monitor", SPIKE, detail, alert=True)
+            Actor("monitor").did(SPIKE, tenant, detail, alert=True)

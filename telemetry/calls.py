@@ -9,7 +9,7 @@ from levers.core.events import CallEvent
 from levers.core.usage import TOKEN_KINDS
 from levers.tenants import lock_tenants
 from telemetry.bulk import save_all
-from telemetry.models import NANOS_PER_USD, Call
+from telemetry.models import NANOS_PER_USD, Call, Selection
 from telemetry.pacing import paced
 from telemetry.prices import Rates, entered_rates, list_rates
 from telemetry.rollups import usage_tally
@@ -25,7 +25,10 @@ def store_calls(events: Sequence[CallEvent]) -> None:
         del new[known]
     entered, tally = entered_rates(), usage_tally()
     calls = [_priced_call(event, entered) for event in new.values()]
+    forced = Selection.objects.filter(pk__in={call.turn for call in calls})
+    procedures = dict(forced.values_list("pk", "procedure"))
     for call in calls:
+        call.procedure = procedures.get(call.turn, "")
         tally.add(call)
     save_all(Call, calls)
     tally.save()

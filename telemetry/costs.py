@@ -1,14 +1,27 @@
 """Reads calls, tokens and money from the rollups."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import reduce
+from operator import add
 from typing import Any
 
-from django.db.models import QuerySet, Sum
+from django.db.models import F, QuerySet, Sum
 
+from levers.core.refusals import Kind
 from levers.models import Tenant
-from telemetry.models import COST_FIELDS, NANOS_PER_USD, Grain, UsageRollup
+from telemetry.models import COST_FIELDS, NANOS_PER_USD, Grain, RefusalRollup, UsageRollup
 from telemetry.rollups import USAGE_COUNTERS, buckets
+from telemetry.spans import Span
+
+COST: Any = reduce(add, map(F, COST_FIELDS))
+_COLUMNS = (*USAGE_COUNTERS, "saved_cost")
+
+
+def known_cost(nanos: int, unpriced_calls: int) -> float | None:
+    """The cost of the priced calls, or None where that would show an unknown cost as zero."""
+    return None if unpriced_calls and not nanos else nanos / NANOS_PER_USD
 
 
 @dataclass
@@ -28,10 +41,11 @@ class UsageTotals:
     cache_write_cost: int = 0
     output_cost: int = 0
     fees_cost: int = 0
+    saved_cost: int = 0
 
     @classmethod
     def of(cls, sums: dict[str, Any]) -> "UsageTotals":
-        return cls(**{name: int(sums[f"{name}__sum"] or 0) for name in USAGE_COUNTERS})
+        return cls(**{name: int(sums[f"{name}__sum"] or 0) for name in _COLUMNS})
 
     def __add__(self, other: "UsageTotals") -> "UsageTotals":
         return UsageTotals(
@@ -40,9 +54,16 @@ class UsageTotals:
 
     @property
     def cost_usd(self) -> float | None:
-        """The cost of the priced calls, or None where that would show an unknown cost as zero."""
-        nanos: int = sum(getattr(self, name) for name in COST_FIELDS)
-        return None if self.unpriced_calls and not nanos else nanos / NANOS_PER_USD
+        return known_cost(sum(getattr(self, name) for name in COST_FIELDS), self.unpriced_calls)
+
+    @property
+    def saved_usd(self) -> float:
+        """What the levers saved, as estimated. It is negative where they cost more."""
+        return self.saved_cost / NANOS_PER_USD
+
+    @property
+    def levers_off_usd(self) -> float | None:
+        return None if self.cost_usd is None else self.cost_usd + self.saved_usd
 
     @property
     def prompt(self) -> int:
@@ -53,7 +74,7 @@ class UsageTotals:
         return self.cache_read / self.prompt if self.prompt else None
 
 
-_SUMS = [Sum(name) for name in USAGE_COUNTERS]
+_SUMS = [Sum(name) for name in _COLUMNS]
 
 
 def usage_rollups(
@@ -69,3 +90,42 @@ def usage_totals(rows: QuerySet[UsageRollup]) -> UsageTotals:
 def usage_by(rows: QuerySet[UsageRollup], dimension: str) -> dict[Any, UsageTotals]:
     groups = rows.values(dimension).annotate(*_SUMS).order_by(dimension)
     return {group[dimension]: UsageTotals.of(group) for group in groups}
+
+
+@dataclass(frozen=True)
+class UsageQuery:
+    span: Span
+    filters: Mapping[str, str] = field(default_factory=dict)  # On the rollups' own dimensions.
+
+    def rollups(self) -> QuerySet[UsageRollup]:
+        return self.span.for_totals(UsageRollup).filter(**self.filters)
+
+    def by(self, dimension: str) -> dict[Any, UsageTotals]:
+        groups = usage_by(self.rollups(), dimension)
+        if dimension.startswith("tenant"):
+            for key, saved in self._refused(self.span.for_totals(RefusalRollup), dimension):
+                groups.setdefault(key, UsageTotals()).saved_cost += saved
+        return groups
+
+    def by_step(self) -> list[UsageTotals]:
+        rollups = self.span.for_steps(UsageRollup).filter(**self.filters)
+        sums = self.span.sums_by_step(rollups, _COLUMNS)
+        steps = [UsageTotals(**dict(zip(_COLUMNS, step, strict=True))) for step in sums]
+        for start, saved in self._refused(self.span.for_steps(RefusalRollup), "start"):
+            steps[self.span.step_of(start)].saved_cost += saved
+        return steps
+
+    def cost_by_step(self, dimension: str) -> dict[Any, list[float]]:
+        """US dollars, for each value of the dimension."""
+        series: dict[Any, list[float]] = {}
+        rollups = self.span.for_steps(UsageRollup).filter(**self.filters)
+        for key, start, nanos in rollups.values_list(dimension, "start").annotate(n=Sum(COST)):
+            steps = series.setdefault(key, [0.0 for _ in self.span.steps])
+            steps[self.span.step_of(start)] += int(nanos) / NANOS_PER_USD
+        return series
+
+    def _refused(self, rollups: QuerySet[RefusalRollup], dimension: str) -> list[tuple[Any, int]]:
+        """What the scope filter saved. A refused turn has no model, role or procedure."""
+        refusals = rollups.none() if self.filters else rollups.filter(kind=Kind.SCOPE_REFUSAL)
+        sums = refusals.values_list(dimension).annotate(Sum("saved_cost"))
+        return [(key, int(saved)) for key, saved in sums]

@@ -11,6 +11,7 @@ from levers.models import Tenant
 from telemetry.bounds import Sample
 from telemetry.models import Grain, RoutingRollup
 from telemetry.rollups import ROUTING_COUNTERS
+from telemetry.spans import Span
 
 _SUMS = [Sum(name) for name in ROUTING_COUNTERS]
 
@@ -30,6 +31,7 @@ class RoutingTotals:
     off_topic_turns: int = 0
     right_refusals: int = 0
     wrong_refusals: int = 0
+    copied_marks: int = 0
     presumed_wrong_refusals: int = 0
     schema_tokens: int = 0
     saved_tokens: int = 0
@@ -69,10 +71,15 @@ def routing_totals(tenants: Iterable[Tenant]) -> dict[int, RoutingTotals]:
     return totals
 
 
-def routing_series(tenant: Tenant, grain: str) -> dict[datetime, RoutingTotals]:
-    rows = RoutingRollup.objects.filter(tenant=tenant, grain=grain, rules=tenant.live.rules.digest)
-    values = rows.order_by("start").values_list("start", *ROUTING_COUNTERS)
-    return {start: RoutingTotals.of(sums) for start, *sums in values}
+def first_judged(tenant: Tenant) -> datetime | None:
+    hours = RoutingRollup.objects.filter(tenant=tenant, grain=Grain.HOUR)
+    starts = hours.filter(rules=tenant.live.rules.digest).values_list("start", flat=True)
+    return starts.order_by("start").first()
+
+
+def routing_series(tenant: Tenant, span: Span) -> list[RoutingTotals]:
+    rollups = span.for_steps(RoutingRollup).filter(tenant=tenant, rules=tenant.live.rules.digest)
+    return list(map(RoutingTotals.of, span.sums_by_step(rollups, list(ROUTING_COUNTERS))))
 
 
 def recall_sample(tenant: Tenant, totals: RoutingTotals) -> Sample:

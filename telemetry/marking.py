@@ -5,8 +5,11 @@ from django.db.models import F, QuerySet
 
 from levers.models import Tenant
 from levers.tenants import lock_tenants
+from telemetry.bulk import save_all
 from telemetry.models import Turn
 from telemetry.rollups import routing_tally
+
+_MOST_REPEATS = 5000
 
 
 def off_topic_turns(tenant: Tenant) -> QuerySet[Turn]:
@@ -18,12 +21,24 @@ def off_topic_turns(tenant: Tenant) -> QuerySet[Turn]:
 
 @transaction.atomic
 def mark_refusal(tenant: Tenant, turn_id: str, is_right: bool | None) -> Turn:
-    """Raises Turn.DoesNotExist."""
+    """The mark also goes to other turns with the same words. Raises Turn.DoesNotExist."""
     lock_tenants([tenant.pk])
     turn, tally = tenant.turns.get(pk=turn_id), routing_tally()
-    tally.remove(turn)
-    turn.refusal_is_right = is_right
-    turn.save(update_fields=["refusal_is_right"])
-    tally.add(turn)
+    marked = [turn, *_repeats_of(turn)[:_MOST_REPEATS]]
+    for each in marked:
+        tally.remove(each)
+        each.refusal_is_right = is_right
+        each.mark_is_copied = each is not turn and is_right is not None
+        tally.add(each)
+    save_all(Turn, marked)
     tally.save()
     return turn
+
+
+def _repeats_of(turn: Turn) -> QuerySet[Turn]:
+    """Only opening messages, since later words may mean something else in each conversation."""
+    message = turn.situation["message"] if turn.situation and turn.is_opening else None
+    alike = Turn.objects.filter(tenant=turn.tenant_id, off_topic=True, is_opening=True)
+    # Changing a mark takes along those that it was first given to.
+    alike = alike.filter(refusal_is_right=turn.refusal_is_right, called=turn.called)
+    return alike.filter(situation__message=message).exclude(pk=turn.pk) if message else alike.none()

@@ -1,10 +1,7 @@
 """Whether each lever is ready to be enforced, from the tenant's own turns."""
 
 from dataclasses import dataclass, field
-from datetime import timedelta
 from typing import Literal
-
-from django.utils import timezone
 
 from levers.core.composition import Composition
 from levers.core.refusals import Kind
@@ -12,11 +9,12 @@ from levers.models import Tenant
 from telemetry.bounds import Sample, lower_bound, upper_bound
 from telemetry.evidence import RoutingTotals, recall_sample, routing_totals
 from telemetry.forecast.bills import Forecast
-from telemetry.models import Grain
 from telemetry.refusals import RefusalQuery
 from telemetry.selections import SelectionQuery
+from telemetry.spans import Span
 
 Verdict = Literal["no_effect", "unsafe", "not_enough_data", "costs_more", "ready"]
+VERDICTS: tuple[Verdict, ...] = ("ready", "costs_more", "not_enough_data", "unsafe", "no_effect")
 AGAINST: tuple[Verdict, ...] = ("costs_more", "not_enough_data", "unsafe")  # The gravest last.
 SCOPE_TARGET = 0.99  # Of the turns that are in scope, the share that must pass.
 ROUNDING_USD = 1e-6
@@ -72,7 +70,9 @@ def scope_readiness(
 ) -> Readiness:
     """Unmarked refusals are taken to be wrong as often as the marked ones could be."""
     right, wrong = totals.right_refusals, totals.wrong_refusals + totals.presumed_wrong_refusals
-    unmarked, marked = totals.off_topic_turns - right - wrong, right + totals.wrong_refusals
+    unmarked = totals.off_topic_turns - right - wrong
+    # One judgement of a hundred repeats says no more about the other messages than one does.
+    marked = right + totals.wrong_refusals - totals.copied_marks
     passed = totals.turns - totals.unreplayable_turns - totals.off_topic_turns
     saving = (
         forecast.scope_saved + forecast.scope_would_save if forecast and forecast.priced else None
@@ -86,7 +86,7 @@ def scope_readiness(
         return Readiness("not_enough_data", target=SCOPE_TARGET, unmarked=unmarked)
     size = max(1, min(totals.opening_turns, passed + wrong))
     sample = Sample(passed / (passed + wrong), size, passed + wrong, size)
-    doubt = upper_bound(totals.wrong_refusals / marked, marked) if marked else 1.0
+    doubt = upper_bound(min(1, totals.wrong_refusals / marked), marked) if marked else 1.0
     worst = lower_bound(passed / (passed + wrong + unmarked * doubt), size)
     verdict: Verdict = (
         "ready" if worst >= SCOPE_TARGET and not totals.stale_turns else "not_enough_data"
@@ -115,14 +115,14 @@ def forcing_readiness(tenant: Tenant) -> Readiness:
     """Whether `hard` would stop turns that `soft` let through."""
     if not tenant.live.composition.procedures:
         return Readiness("no_effect")
-    span = tenant, timezone.now() - timedelta(days=_FORCING_DAYS - 1), Grain.DAY
+    span = Span.last_days(_FORCING_DAYS, [tenant.pk])
     stopping = (Kind.FORCING_REFUSAL, Kind.HARD_STOP, Kind.UNHONOURED_FORCE)
     stops = sum(
         total.refusals
-        for total in RefusalQuery(*span).by_cause()
+        for total in RefusalQuery(span).by_cause()
         if total.kind in stopping or (total.kind == Kind.UNENFORCED and total.cause != "off_topic")
     )
-    honoured = sum(totals.honoured for totals in SelectionQuery(*span).by_start().values())
+    honoured = sum(totals.honoured for totals in SelectionQuery(span).by_step())
     verdict: Verdict = "unsafe" if stops else "ready" if honoured else "not_enough_data"
     return Readiness(verdict, Sample(turns=honoured), problems=stops)
 

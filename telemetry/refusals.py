@@ -1,5 +1,6 @@
 """Stores refusals, and reads them back by time, kind and cause."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -7,12 +8,12 @@ from typing import Any
 
 from django.db.models import Max, QuerySet, Sum
 
-from levers.core.events import RefusalEvent, id_prefix
+from levers.core.events import RefusalEvent
 from levers.core.refusals import CAUSES
-from levers.models import Tenant
 from telemetry.bulk import save_all
 from telemetry.models import Refusal, RefusalRollup
-from telemetry.rollups import buckets, refusal_tally, start_of
+from telemetry.rollups import refusal_tally
+from telemetry.spans import Span
 
 
 def store_refusals(events: Sequence[RefusalEvent]) -> None:
@@ -55,32 +56,28 @@ class CauseTotal:
 
 @dataclass(frozen=True)
 class RefusalQuery:
-    tenant: Tenant | None
-    since: datetime
-    grain: str
+    span: Span
     kind: str = ""
     cause: str = ""
 
     def _filters(self) -> dict[str, Any]:
-        given = {"tenant": self.tenant, "kind": self.kind, "cause": self.cause}
+        given = {"kind": self.kind, "cause": self.cause}
         return {name: value for name, value in given.items() if value}
 
-    def _rollups(self) -> QuerySet[RefusalRollup]:
-        return buckets(RefusalRollup, None, self.since, self.grain).filter(**self._filters())
-
     def rows(self) -> QuerySet[Refusal]:
-        oldest = id_prefix(start_of(self.since, self.grain).timestamp())
-        rows = Refusal.objects.filter(id__gte=oldest, **self._filters())
-        return rows.select_related("tenant").order_by("-id")
+        return self.span.records(Refusal).filter(**self._filters()).select_related("tenant")
 
-    def by_start(self) -> dict[tuple[datetime, str], int]:
-        groups = self._rollups().values_list("start", "kind").annotate(Sum("refusals"))
-        return {(start, kind): int(count) for start, kind, count in groups}
+    def by_step(self) -> Counter[tuple[int, str]]:
+        """By step and kind."""
+        rollups = self.span.for_steps(RefusalRollup).filter(**self._filters())
+        counts = Counter[tuple[int, str]]()
+        for start, kind, count in rollups.values_list("start", "kind").annotate(Sum("refusals")):
+            counts[self.span.step_of(start), kind] += int(count)
+        return counts
 
     def by_cause(self) -> list[CauseTotal]:
-        groups = (
-            self._rollups().values_list("kind", "cause").annotate(Sum("refusals"), Max("start"))
-        )
+        rollups = self.span.for_totals(RefusalRollup).filter(**self._filters())
+        groups = rollups.values_list("kind", "cause").annotate(Sum("refusals"), Max("start"))
         totals = [
             CauseTotal(kind, cause, *CAUSES[cause], int(count), last)
             for kind, cause, count, last in groups

@@ -4,20 +4,23 @@ import msgspec
 from django.db import transaction
 from django.utils import timezone
 
+from levers.actors import Actor
 from levers.core.changes import ConflictError
-from levers.models import AuditEntry, Rollout, Tenant
+from levers.models import Rollout, Tenant
 from levers.publishing import end_rollout, publish
 from levers.tenants import lock_tenants
 from telemetry.forecast.stored import current_forecast
 from telemetry.health import Health, look_at
 from telemetry.readiness import Verdict, routing_readiness
 
-ACTOR = "guarded rollout"
+GUARD = Actor("guarded rollout")
 CONVERSATIONS_PER_STAGE = 100  # In each arm.
 
 
 @transaction.atomic
-def start(tenant: Tenant, actor: str, reason: str = "", *, needs_approval: bool = False) -> Rollout:
+def start(
+    tenant: Tenant, actor: Actor, reason: str = "", *, needs_approval: bool = False
+) -> Rollout:
     accepts_cost = bool(reason) and _verdict(tenant) == "costs_more"
     live = lock_tenants([tenant.pk])[tenant.pk].live
     if Rollout.running(tenant=tenant).exists():
@@ -25,12 +28,12 @@ def start(tenant: Tenant, actor: str, reason: str = "", *, needs_approval: bool 
     # Before the switch and in its transaction, so that no gateway sees Enforce without the share.
     rollout = tenant.rollouts.create(needs_approval=needs_approval, guards_cost=not accepts_cost)
     publish(tenant, live.composition.changed(tool_routing_mode="enforce"), actor, live, reason)
-    AuditEntry.add(tenant, actor, "rollout started", f"Enforcing {rollout.share:.0%}.", reason)
+    actor.did("rollout started", tenant, f"Enforcing {rollout.share:.0%}.", reason)
     return rollout
 
 
 @transaction.atomic
-def advance(tenant: Tenant, actor: str, from_share: float, reason: str = "") -> Rollout:
+def advance(tenant: Tenant, actor: Actor, from_share: float, reason: str = "") -> Rollout:
     """`from_share` is the stage that was judged, so that two clicks do not make two steps."""
     lock_tenants([tenant.pk])
     rollout = Rollout.running(tenant=tenant, share=from_share).first()
@@ -39,12 +42,12 @@ def advance(tenant: Tenant, actor: str, from_share: float, reason: str = "") -> 
     rollout.share, rollout.stage_started_at = rollout.next_share, timezone.now()
     rollout.awaits_approval, rollout.last_look = False, {}
     rollout.save()
-    AuditEntry.add(tenant, actor, "rollout advanced", f"Enforcing {rollout.share:.0%}.", reason)
+    actor.did("rollout advanced", tenant, f"Enforcing {rollout.share:.0%}.", reason)
     return rollout
 
 
 @transaction.atomic
-def roll_back(tenant: Tenant, actor: str, why: str, *, is_alarm: bool = False) -> None:
+def roll_back(tenant: Tenant, actor: Actor, why: str, *, is_alarm: bool = False) -> None:
     live = lock_tenants([tenant.pk])[tenant.pk].live
     if not Rollout.running(tenant=tenant).exists():
         raise ConflictError("No guarded rollout is running.")
@@ -62,17 +65,17 @@ def check(rollout: Rollout) -> None:
     """One look. Raises ConflictError if an operator has acted in the meantime."""
     tenant, health = rollout.tenant, look_at(rollout)
     if health.alarm:
-        return roll_back(tenant, ACTOR, health.alarm, is_alarm=True)
+        return roll_back(tenant, GUARD, health.alarm, is_alarm=True)
     health.waits_for = _waits_for(rollout, health)
     this_stage = Rollout.running(pk=rollout.pk, share=rollout.share)
     this_stage.update(last_look=msgspec.to_builtins(health))
     if rollout.next_share is None or rollout.awaits_approval or health.waits_for:
         return None
     if not rollout.needs_approval:
-        advance(tenant, ACTOR, rollout.share)
+        advance(tenant, GUARD, rollout.share)
     elif this_stage.update(awaits_approval=True):
         detail = f"The evidence allows {rollout.next_share:.0%}."
-        AuditEntry.add(tenant, ACTOR, "rollout awaits approval", detail, alert=True)
+        GUARD.did("rollout awaits approval", tenant, detail, alert=True)
     return None
 
 

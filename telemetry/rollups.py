@@ -54,6 +54,7 @@ ROUTING_COUNTERS: Mapping[str, Callable[[Turn], int]] = {
     "off_topic_turns": lambda turn: turn.off_topic,
     "right_refusals": lambda turn: turn.off_topic and turn.refusal_is_right is True,
     "wrong_refusals": lambda turn: turn.off_topic and turn.refusal_is_right is False,
+    "copied_marks": lambda turn: turn.off_topic and turn.mark_is_copied,
     # The model went on to use a tool, so it was most likely the tenant's business.
     "presumed_wrong_refusals": lambda turn: (
         turn.off_topic and turn.refusal_is_right is None and bool(turn.called)
@@ -115,8 +116,8 @@ class Tally(Generic[Row]):
 
 
 def usage_tally() -> Tally[Call]:
-    dimensions = {name: name for name in ("provider", "simulated", "model", "obstacle")}
-    return Tally(UsageRollup, dimensions, USAGE_COUNTERS)
+    dimensions = ("provider", "simulated", "model", "role", "procedure", "obstacle")
+    return Tally(UsageRollup, {name: name for name in dimensions}, USAGE_COUNTERS)
 
 
 def routing_tally() -> Tally[Turn]:

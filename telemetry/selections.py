@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 
 from django.db.models import QuerySet, Sum
 
-from levers.core.events import ForceCheckedEvent, ProcedureSelectionEvent, id_prefix
-from levers.models import Tenant
+from levers.core.events import ForceCheckedEvent, ProcedureSelectionEvent
 from telemetry.bulk import save_all
 from telemetry.models import Selection, SelectionRollup
-from telemetry.rollups import SELECTION_COUNTERS, buckets, selection_tally, start_of
+from telemetry.rollups import SELECTION_COUNTERS, selection_tally
+from telemetry.spans import Span
 
 SelectionUpdate = ProcedureSelectionEvent | ForceCheckedEvent
 _SUMS = [Sum(name) for name in SELECTION_COUNTERS]
@@ -67,24 +67,19 @@ class SelectionTotals:
 
 @dataclass(frozen=True)
 class SelectionQuery:
-    tenant: Tenant | None
-    since: datetime
-    grain: str
-
-    def _rollups(self) -> QuerySet[SelectionRollup]:
-        return buckets(SelectionRollup, self.tenant, self.since, self.grain)
+    span: Span
 
     def rows(self) -> QuerySet[Selection]:
-        rows = self.tenant.selections if self.tenant else Selection.objects
-        oldest = id_prefix(start_of(self.since, self.grain).timestamp())
-        return rows.filter(id__gte=oldest).select_related("tenant").order_by("-id")
+        return self.span.records(Selection).select_related("tenant")
 
-    def by_start(self) -> dict[datetime, SelectionTotals]:
-        groups = self._rollups().values_list("start").annotate(*_SUMS)
-        return {start: SelectionTotals(*map(int, sums)) for start, *sums in groups}
+    def by_step(self) -> list[SelectionTotals]:
+        rollups = self.span.for_steps(SelectionRollup)
+        steps = self.span.sums_by_step(rollups, list(SELECTION_COUNTERS))
+        return [SelectionTotals(*sums) for sums in steps]
 
     def by_procedure(self) -> dict[tuple[str, str], SelectionTotals]:
         """By tenant's slug and procedure, the busiest first."""
-        groups = self._rollups().values_list("tenant__slug", "procedure").annotate(*_SUMS)
+        rollups = self.span.for_totals(SelectionRollup)
+        groups = rollups.values_list("tenant__slug", "procedure").annotate(*_SUMS)
         totals = {(slug, name): SelectionTotals(*map(int, sums)) for slug, name, *sums in groups}
         return dict(sorted(totals.items(), key=lambda entry: -entry[1].selections))

@@ -24,9 +24,9 @@ def store_events(events: Sequence[Event]) -> int:
     for event in events:
         if isinstance(event, ToolsSeenEvent):
             _store_tools(event)
-    store_calls([event for event in events if isinstance(event, CallEvent)])
     store_refusals([event for event in events if isinstance(event, RefusalEvent)])
     store_selections([event for event in events if isinstance(event, SelectionUpdate)])
+    store_calls([event for event in events if isinstance(event, CallEvent)])
     return store_turns([event for event in events if isinstance(event, TurnUpdate)], tenants)
 
 

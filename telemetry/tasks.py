@@ -7,24 +7,27 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 
 from celery import shared_task
-from django.db.models import OuterRef, Subquery
+from django.core.cache import cache
+from django.db.models import F
 from django.utils import timezone
 
 from levers.core.changes import ConflictError
 from levers.core.composition import Composition
 from levers.models import Rollout, Tenant
 from levers.tenants import with_live_versions
-from telemetry import alerts, previews, replay, rollouts
+from telemetry import alerts, previews, replay, rollouts, uploads
 from telemetry.calls import price_unpriced_calls
 from telemetry.evidence import routing_totals
 from telemetry.forecast.bills import Forecast
 from telemetry.forecast.stored import current_forecast
-from telemetry.models import Preview, StoredForecast
+from telemetry.models import Preview
 from telemetry.retention import erase_expired_text
+from telemetry.standings import note_standing
 
 logger = logging.getLogger(__name__)
 
 _FORECASTING_SECONDS = 10
+_ASK_AGAIN_SECONDS = 3
 
 
 @contextmanager
@@ -53,11 +56,21 @@ def preview(preview_id: int) -> None:
 
 
 @shared_task
+def import_upload(upload_id: int) -> None:
+    if tenant := uploads.run_upload(upload_id):
+        judge_tenants([tenant.pk])
+
+
+@shared_task
 def catch_up() -> None:
     """Do whatever is outstanding, including what a command or a crash left behind."""
     tenants, now = list(with_live_versions()), timezone.now()
     for tenant in tenants:
         erase_expired_text(tenant, now)
+    for upload_id in uploads.waiting().values_list("pk", flat=True):
+        with carrying_on(f"Upload {upload_id}"):
+            import_upload(upload_id)
+    uploads.remove_leftovers()
     price_unpriced_calls()
     for tenant_id, totals in routing_totals(tenants).items():
         if totals.stale_turns:
@@ -70,19 +83,21 @@ def catch_up() -> None:
 
 
 @shared_task
-def forecast_tenant(tenant_id: int) -> None:
-    for tenant in with_live_versions().filter(pk=tenant_id):
-        current_forecast(tenant, can_wait=True)
+def judge_tenants(tenant_ids: list[int]) -> None:
+    for tenant in with_live_versions().filter(pk__in=tenant_ids):
+        with carrying_on(f"The forecast of {tenant.slug}"):
+            if replay.stale_turns(tenant):
+                replay_tenant(tenant.pk)
+            note_standing(tenant, current_forecast(tenant, can_wait=True))
 
 
 @shared_task
 def forecast_some() -> None:
-    """The oldest forecasts first, and only for a while, so that the other jobs get their turn."""
-    made = StoredForecast.objects.filter(tenant=OuterRef("pk")).values("made_at")
+    """Each tenant in turn, and only for a while, so that the other jobs get theirs."""
     deadline = time.monotonic() + _FORECASTING_SECONDS
-    for tenant in with_live_versions().order_by(Subquery(made).asc(nulls_first=True)):
-        with carrying_on(f"The forecast of {tenant.slug}"):
-            current_forecast(tenant, can_wait=True)
+    in_turn = Tenant.objects.order_by(F("standing__checked_at").asc(nulls_first=True))
+    for tenant_id in list(in_turn.values_list("pk", flat=True)):
+        judge_tenants([tenant_id])
         if time.monotonic() > deadline:
             return
 
@@ -109,7 +124,7 @@ def refresh_evidence(tenant: Tenant) -> None:
 def forecast_now_or_soon(tenant: Tenant) -> Forecast | None:
     """For a web request."""
     if (forecast := current_forecast(tenant)) is None:
-        forecast_tenant.delay(tenant.pk)
+        judge_tenants.delay([tenant.pk])
     return forecast
 
 
@@ -120,3 +135,9 @@ def preview_now_or_soon(tenant: Tenant, candidate: Composition) -> Preview:
         (preview if found.total <= previews.AT_ONCE else preview.delay)(found.pk)
         found.refresh_from_db()
     return found
+
+
+def judge_soon(tenant_ids: list[int]) -> None:
+    """For a web request. A page that waits asks every second, and must not flood the queue."""
+    if due := [pk for pk in tenant_ids if cache.add(f"judging-{pk}", True, _ASK_AGAIN_SECONDS)]:
+        judge_tenants.delay(due)

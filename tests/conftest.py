@@ -19,21 +19,22 @@ from telemetry.outbox import Outbox
 from telemetry.sink import store_events
 from telemetry.writer import drain
 from tests import shop
+from tests.people import OPS
 
 
 @pytest.fixture
 def tenant(db):
-    return create_tenant(shop.composition(tool_routing_mode="observe"), "test")
+    return create_tenant(shop.composition(tool_routing_mode="observe"), OPS)
 
 
 @pytest.fixture
 def load(tenant):
     """Import records, or a file's bytes, into the shop."""
 
-    def run(content, tools=shop.TOOLS):
+    def run(content, tools=shop.TOOLS, slug="shop"):
         data = content if isinstance(content, bytes) else shop.json_lines(content).encode()
         definitions = read_catalogue(shop.tools("chat", tools)) if tools else ()
-        return import_conversations(get_tenant("shop"), io.BytesIO(data), definitions)
+        return import_conversations(get_tenant(slug), io.BytesIO(data), definitions)
 
     return run
 
@@ -102,7 +103,7 @@ class Hosted:
 
     def publish(self, **settings):
         edited = get_tenant("shop").live.composition.changed(**settings)
-        publish(self.tenant, edited, "test", None)
+        publish(self.tenant, edited, OPS, None)
 
     def drain(self):
         with closing(Outbox()) as outbox:

@@ -1,3 +1,3 @@
-from dashboard.admin import agent, credentials, mcp_servers, providers, records, tenants, users
+from dashboard.admin import mcp_servers, models, providers, users
 
-__all__ = ["agent", "credentials", "mcp_servers", "providers", "records", "tenants", "users"]
+__all__ = ["mcp_servers", "models", "providers", "users"]

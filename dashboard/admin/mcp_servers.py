@@ -3,11 +3,9 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.http import HttpRequest
 from unfold import widgets
 
-from dashboard.access import signed_in
-from dashboard.admin.providers import SuperuserAdmin
+from dashboard.admin.base import NamedAdmin
 from dashboard.pages.editing import split_list
 from levers.core.mcp_servers import McpServerConfig
 from levers.core.validation import CompositionError
@@ -53,7 +51,9 @@ class McpServerForm(forms.ModelForm[McpServer]):
 
 
 @admin.register(McpServer)
-class McpServerAdmin(SuperuserAdmin):
+class McpServerAdmin(NamedAdmin):
+    heading, one = "MCP servers", "a server"
+    introduction = "Tools for the runtime. Add a server here, then tick it under a tenant's Models."
     form = McpServerForm
     fields = ["name", "command", "cwd", "pass_env", "url", "token_env"]
     list_display = ["name", "reached_by"]
@@ -61,8 +61,3 @@ class McpServerAdmin(SuperuserAdmin):
     @admin.display
     def reached_by(self, server: McpServer) -> str:
         return server.config.url or shlex.join(server.config.command)
-
-    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return signed_in(
-            request
-        ).is_superuser  # A command line may hold what others should not read.

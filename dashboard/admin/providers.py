@@ -1,46 +1,49 @@
-"""Providers, and what is known of their models: profiles and prices."""
-
 from typing import Any
 
-from django.contrib import admin
-from django.db import transaction
-from django.http import HttpRequest
-from unfold.admin import ModelAdmin
+from asgiref.sync import async_to_sync
+from django import forms
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html
+from django.views.decorators.http import require_POST
+from unfold import widgets
 
-from dashboard.access import signed_in
-from levers.models import ModelProfile, Provider
-from levers.publishing import reasons_to_keep
-from runtime.gateway.errors import GatewayError
-from runtime.gateway.providers import credentials
-from telemetry.models import Price
-from telemetry.tasks import price_calls
+from dashboard.access import administrator
+from dashboard.admin.base import NamedAdmin
+from dashboard.forms import KeyField
+from dashboard.wording import key_status
+from levers.models import Provider
+from runtime.probe import probe
 
 
-class SuperuserAdmin(ModelAdmin):
-    """For what compositions refer to by name, and only a superuser may define."""
+class ProviderForm(forms.ModelForm[Provider]):
+    api_key = KeyField(widget=widgets.UnfoldAdminPasswordWidget({"autocomplete": "new-password"}))
+    forget_key = forms.BooleanField(
+        label="Forget the stored key", required=False, widget=widgets.UnfoldBooleanWidget
+    )
 
-    actions = None
+    class Meta:
+        model = Provider
+        fields = ["name", "kind", "base_url", "api_key_env"]
 
-    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        return ["name"] if obj else []
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return signed_in(request).is_superuser
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return signed_in(request).is_superuser
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return signed_in(request).is_superuser
-
-    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        protected = [reason for row in objs for reason in reasons_to_keep(row)]
-        return [str(row) for row in objs], {}, set(), protected
+    def save(self, commit: bool = True) -> Provider:
+        if (key := self.cleaned_data["api_key"]) or self.cleaned_data["forget_key"]:
+            self.instance.store_key(key)
+        return super().save(commit)
 
 
 @admin.register(Provider)
-class ProviderAdmin(SuperuserAdmin):
-    list_display = ["name", "kind", "address", "key"]
+class ProviderAdmin(NamedAdmin):
+    heading, one = "Providers", "a provider"
+    introduction = "Where calls are sent. Each tenant chooses its providers under Settings."
+    form = ProviderForm
+    list_display = ["name", "kind", "address", "key", "connection"]
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        fields = ["name", "kind", "base_url", "api_key", "forget_key", "api_key_env"]
+        return [name for name in fields if name != "forget_key" or (obj and obj.sealed_key)]
 
     @admin.display
     def address(self, provider: Provider) -> str:
@@ -48,27 +51,21 @@ class ProviderAdmin(SuperuserAdmin):
 
     @admin.display
     def key(self, provider: Provider) -> str:
-        try:
-            return (
-                f"From {provider.config.key_variable}"
-                if credentials(provider.config)
-                else "None needed"
-            )
-        except GatewayError as error:
-            return error.message
+        return key_status(provider.config)
+
+    @admin.display
+    def connection(self, provider: Provider) -> str:
+        button = '<button class="lv-button" formaction="{}" aria-label="Test {}">Test</button>'
+        return format_html(button, reverse("admin:test-provider", args=[provider.name]), provider)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(_test)
+        return [path("<slug:name>/test/", view, name="test-provider"), *super().get_urls()]
 
 
-@admin.register(ModelProfile)
-class ModelProfileAdmin(ModelAdmin):
-    list_display = ["model", "binds_tools", "forcing", "cache_minimum"]
-    search_fields = ["model"]
-
-
-@admin.register(Price)
-class PriceAdmin(ModelAdmin):
-    list_display = ["model", "uncached", "output", "cache_read", "cache_write"]
-    search_fields = ["model"]
-
-    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: Any) -> None:
-        super().save_model(request, obj, form, change)
-        transaction.on_commit(price_calls.delay, robust=True)
+@require_POST
+def _test(request: HttpRequest, name: str) -> HttpResponse:
+    administrator(request)
+    works, sentence = async_to_sync(probe)(get_object_or_404(Provider, name=name).config)
+    messages.add_message(request, messages.SUCCESS if works else messages.ERROR, sentence)
+    return redirect("admin:levers_provider_changelist")

@@ -1,14 +1,24 @@
 """The JSON API at /api/v1/."""
 
 from django.conf import settings
-from django.contrib.admin.views.decorators import staff_member_required
+from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
-from ninja.security import HttpBearer
-from ninja.security.session import SessionAuthIsStaff
+from ninja.security import HttpBearer, SessionAuth
 
-from dashboard.api import agent, compositions, evidence, installation, memories, refusals, rollouts
+from dashboard.api import (
+    access,
+    agent,
+    compositions,
+    evidence,
+    files,
+    installation,
+    memories,
+    refusals,
+    rollouts,
+    traffic,
+)
 from dashboard.models import ApiToken
 from levers.core.changes import ConflictError
 from levers.core.validation import CompositionError
@@ -21,9 +31,7 @@ from runtime.tools.errors import McpServerError
 
 class TokenAuth(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> ApiToken | None:
-        usable = ApiToken.objects.filter(
-            revoked_at=None, owner__is_active=True, owner__is_staff=True
-        )
+        usable = ApiToken.objects.filter(revoked_at=None, owner__is_active=True)
         found = usable.select_related("owner").filter(digest=digest_of(token)).first()
         if found:
             request.user = found.owner
@@ -35,15 +43,18 @@ api = NinjaAPI(
     version="1",
     description="This is the demo: its data is simulated." if settings.LEVERS_DEMO else "",
     urls_namespace="api",
-    auth=[TokenAuth(), SessionAuthIsStaff()],
-    docs_decorator=staff_member_required,
+    auth=[TokenAuth(), SessionAuth()],
+    docs_decorator=login_required,
 )
 api.add_router("", compositions.router, tags=["Compositions"])
 api.add_router("", evidence.router, tags=["Evidence"])
+api.add_router("", files.router, tags=["Files"])
+api.add_router("", traffic.router, tags=["Traffic"])
 api.add_router("", rollouts.router, tags=["Rollouts"])
 api.add_router("", refusals.router, tags=["Refusals"])
 api.add_router("", agent.router, tags=["Agent"])
 api.add_router("", memories.router, tags=["Memory"])
+api.add_router("", access.router, tags=["Access"])
 api.add_router("", installation.router, tags=["Installation"])
 
 _STATUSES: dict[type[Exception], int] = {

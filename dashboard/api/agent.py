@@ -8,16 +8,15 @@ from typing import Any
 
 from asgiref.sync import async_to_sync
 from django.db.models import QuerySet
-from django.http import HttpRequest, StreamingHttpResponse
+from django.http import Http404, HttpRequest, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
-from dashboard.access import EDIT, READ_CONVERSATIONS, RUN_TURNS, VIEW, require
+from dashboard.access import EDIT, OWN, READ_TEXT, actor_of, tenant_for
 from dashboard.api.inputs import Body
 from levers.core.fields import Identifier
 from levers.core.wire import MalformedError
-from levers.tenants import get_tenant
 from runtime.agent.agent import MAX_MESSAGE_CHARS, Agent
 from runtime.agent.config import RunScope
 from runtime.agent.errors import Failure, TurnError
@@ -27,7 +26,7 @@ from runtime.agent.run import Run
 from runtime.agent.turn import TurnResult
 from runtime.models import Conversation
 from runtime.stored.catalogue import list_served_tools
-from runtime.stored.conversations import traces_of
+from runtime.stored.conversations import erase_conversation, traces_of
 from runtime.stored.host import StoredHost
 
 logger = logging.getLogger(__name__)
@@ -75,8 +74,7 @@ def failure_of(error: TurnError) -> dict[str, str]:
 @router.post("/tenants/{slug}/turns", response=TurnResult)
 def run_turn(request: HttpRequest, slug: str, body: TurnIn) -> TurnResult | StreamingHttpResponse:
     """Runs one turn. A stream ends with a `turn_ended` event, whose `outcome` says how it went."""
-    require(request, RUN_TURNS)
-    agent = Agent(StoredHost(slug))
+    agent = Agent(StoredHost(tenant_for(request, slug, EDIT, READ_TEXT).slug))
     scope = RunScope(end_user=body.end_user, conversation_id=body.conversation_id)
     try:
         run = agent.run(body.message, scope=scope, state=body.state)
@@ -115,32 +113,29 @@ def _frame(document: dict[str, Any]) -> str:
 def list_conversations(
     request: HttpRequest, slug: str, end_user: Identifier | None = None
 ) -> QuerySet[Conversation]:
-    require(request, READ_CONVERSATIONS)
-    rows = get_tenant(slug).conversations.defer("head").order_by("-updated_at")
+    rows = tenant_for(request, slug, READ_TEXT).conversations.defer("head").order_by("-updated_at")
     return rows if end_user is None else rows.filter(end_user=end_user)
 
 
 @router.get("/tenants/{slug}/conversations/{path:key}", response=ConversationOut)
 def get_conversation(request: HttpRequest, slug: str, key: Identifier) -> Conversation:
-    require(request, READ_CONVERSATIONS)
-    return get_object_or_404(get_tenant(slug).conversations, key=key)
+    return get_object_or_404(tenant_for(request, slug, READ_TEXT).conversations, key=key)
 
 
 @router.delete("/tenants/{slug}/conversations/{path:key}", response={204: None})
 def delete_conversation(request: HttpRequest, slug: str, key: Identifier) -> Status[None]:
-    require(request, "runtime.delete_conversation")
-    get_object_or_404(get_tenant(slug).conversations, key=key).delete()
+    """Erases all the text of a conversation, whether of the runtime, the gateway or an import."""
+    if not erase_conversation(tenant_for(request, slug, OWN), key, actor_of(request)):
+        raise Http404
     return Status(204, None)
 
 
 @router.get("/tenants/{slug}/roles", response=list[RoleRow])
 def get_routing_table(request: HttpRequest, slug: str) -> list[RoleRow]:
-    require(request, VIEW)
-    return Agent(StoredHost(slug)).routing_table()
+    return Agent(StoredHost(tenant_for(request, slug).slug)).routing_table()
 
 
 @router.post("/tenants/{slug}/catalogue/refresh", response=list[str])
 def refresh_catalogue(request: HttpRequest, slug: str) -> list[str]:
     """Adds the tools of the tenant's MCP servers to its catalogue, and returns their names."""
-    require(request, EDIT)
-    return [tool.name for tool in list_served_tools(get_tenant(slug))]
+    return [tool.name for tool in list_served_tools(tenant_for(request, slug, EDIT))]

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+import ninja
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
@@ -10,35 +11,46 @@ from django.utils import timezone
 from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
-from dashboard.access import EDIT, VIEW, require
+from dashboard.access import EDIT, OWN, actor_of, administrator, signed_in, tenant_for
 from dashboard.api.inputs import Body
-from levers import publishing
+from levers import publishing, tenants
 from levers.catalogue import add_tools, advice_on, read_catalogue
 from levers.core.composition import Composition
 from levers.core.fields import ForceMode, Identifier, Mode
 from levers.models import CatalogueTool, Draft, Tenant, Version
-from levers.tenants import get_tenant, with_live_versions
+from levers.references import read_composition
 from telemetry.tasks import refresh_evidence
 
 router = Router()
+
+# It is checked only once `extends` has filled it in, so the schema is given by hand.
+Written = ninja.Body[dict[str, Any]]
+_SCHEMA = {"schema": {"$ref": "#/components/schemas/Composition"}}
+_TAKES_COMPOSITION = {"requestBody": {"content": {"application/json": _SCHEMA}}}
 
 
 class TenantOut(Schema):
     slug: str
     name: str
-    version: int = Field(alias="live.number")
-    tool_routing_mode: Mode = Field(alias="live.composition.tool_routing_mode")
+    version: int = Field(validation_alias="live.number")
+    tool_routing_mode: Mode = Field(validation_alias="routing_mode")
 
 
 class VersionSummary(Schema):
     number: int
     author: str
+    reason: str
     published_at: datetime
     changes: list[str]
 
 
 class Advised(Schema):
-    composition: Composition
+    composition: dict[str, Any] = Field(
+        validation_alias="as_written", description="As a file has it, and as PUT takes it."
+    )
+    resolved: Composition = Field(
+        validation_alias="composition", description="With all that it inherits through `extends`."
+    )
     warnings: list[str] = Field(description="What the composition will fail to do.")
 
     @staticmethod
@@ -51,7 +63,7 @@ class VersionOut(Advised, VersionSummary):
 
 
 class DraftOut(Advised):
-    base_version: int = Field(alias="base.number")
+    base_version: int = Field(validation_alias="base.number")
     saved_at: datetime
 
 
@@ -86,29 +98,34 @@ def _version(tenant: Tenant, number: int | None) -> Version:
 @router.get("/tenants", response=list[TenantOut])
 @paginate
 def list_tenants(request: HttpRequest) -> QuerySet[Tenant]:
-    require(request, VIEW)
-    return with_live_versions()
+    return (
+        actor_of(request).tenants().select_related("live_version").defer("live_version__document")
+    )
 
 
-@router.post("/tenants", response={201: VersionOut})
-def create_tenant(request: HttpRequest, composition: Composition) -> Status[Version]:
-    user = require(request, "levers.add_tenant")
-    return Status(201, publishing.create_tenant(composition, user.username).live)
+@router.post("/tenants", response={201: VersionOut}, openapi_extra=_TAKES_COMPOSITION)
+def create_tenant(request: HttpRequest, written: Written) -> Status[Version]:
+    composition = read_composition(written, administrator(request), None)
+    return Status(201, publishing.create_tenant(composition, actor_of(request), written).live)
 
 
 @router.get("/tenants/{slug}", response=VersionOut)
 def get_live_version(request: HttpRequest, slug: str) -> Version:
-    require(request, VIEW)
-    return get_tenant(slug).live
+    return tenant_for(request, slug).live
 
 
-@router.put("/tenants/{slug}", response=VersionOut)
+@router.put("/tenants/{slug}", response=VersionOut, openapi_extra=_TAKES_COMPOSITION)
 def publish(
-    request: HttpRequest, slug: str, composition: Composition, base_version: int | None = None
+    request: HttpRequest, slug: str, written: Written, base_version: int | None = None
 ) -> Version:
     """With `base_version`, what others have published since is kept, and a clash is a 409."""
-    user, tenant = require(request, EDIT), get_tenant(slug)
-    publishing.publish(tenant, composition, user.username, _version(tenant, base_version))
+    tenant, actor = tenant_for(request, slug, EDIT), actor_of(request)
+    edited, base = read_composition(written, actor, tenant), _version(tenant, base_version)
+    publishing.publish(tenant, edited, actor, base, stated=written)
+    return _published(tenant)
+
+
+def _published(tenant: Tenant) -> Version:
     refresh_evidence(tenant)
     return tenant.live
 
@@ -116,54 +133,59 @@ def publish(
 @router.delete("/tenants/{slug}", response={204: None})
 def delete_tenant(request: HttpRequest, slug: str) -> Status[None]:
     """Deletes the tenant with all its versions, turns and calls."""
-    require(request, "levers.delete_tenant")
-    get_tenant(slug).delete()
+    tenants.delete_tenant(tenant_for(request, slug, OWN), actor_of(request))
     return Status(204, None)
 
 
 @router.patch("/tenants/{slug}/modes", response=VersionOut)
 def switch_modes(request: HttpRequest, slug: str, body: ModesIn) -> Version:
     """Publishes the modes that are given, and leaves the others."""
-    user = require(request, EDIT)
-    return publishing.switch(get_tenant(slug), user.username, **body.dict(exclude_none=True))
+    tenant = tenant_for(request, slug, EDIT)
+    return publishing.switch(tenant, actor_of(request), **body.dict(exclude_none=True))
 
 
 @router.patch("/tenants/{slug}/keywords", response=VersionOut)
 def edit_keywords(request: HttpRequest, slug: str, body: KeywordsIn) -> Version:
     """Publishes new keywords for the tools that are named. An empty list unmaps a tool."""
-    require(request, EDIT)
-    live = get_tenant(slug).live
-    keywords = live.composition.tool_trigger_keywords | body.tool_trigger_keywords
-    edited = live.composition.changed(tool_trigger_keywords=keywords)
-    return publish(request, slug, edited, live.number)
+    tenant = tenant_for(request, slug, EDIT)
+    keywords = tenant.live.composition.tool_trigger_keywords | body.tool_trigger_keywords
+    edited = tenant.live.composition.changed(tool_trigger_keywords=keywords)
+    publishing.publish(tenant, edited, actor_of(request), tenant.live)
+    return _published(tenant)
 
 
 @router.get("/tenants/{slug}/versions", response=list[VersionSummary])
 @paginate
 def list_versions(request: HttpRequest, slug: str) -> QuerySet[Version]:
-    require(request, "levers.view_version")
-    return get_tenant(slug).versions.defer("document")
+    return tenant_for(request, slug).versions.defer("document")
 
 
 @router.get("/tenants/{slug}/versions/{number}", response=VersionOut)
 def get_version(request: HttpRequest, slug: str, number: int) -> Version:
-    require(request, "levers.view_version")
-    return _version(get_tenant(slug), number)
+    return _version(tenant_for(request, slug), number)
+
+
+@router.post("/tenants/{slug}/versions/{number}/restore", response=VersionOut)
+def restore_version(request: HttpRequest, slug: str, number: int) -> Version:
+    """Publishes it again, as a new version."""
+    tenant = tenant_for(request, slug, EDIT)
+    publishing.restore(tenant, _version(tenant, number), actor_of(request))
+    return _published(tenant)
 
 
 @router.get("/tenants/{slug}/draft", response=DraftOut)
 def get_draft(request: HttpRequest, slug: str) -> Draft:
     """Your own draft. Each person has one for each tenant."""
-    user = require(request, EDIT)
-    return get_object_or_404(get_tenant(slug).drafts, owner=user)
+    return get_object_or_404(tenant_for(request, slug, EDIT).drafts, owner=signed_in(request))
 
 
-@router.put("/tenants/{slug}/draft", response=DraftOut)
+@router.put("/tenants/{slug}/draft", response=DraftOut, openapi_extra=_TAKES_COMPOSITION)
 def save_draft(
-    request: HttpRequest, slug: str, composition: Composition, base_version: int | None = None
+    request: HttpRequest, slug: str, written: Written, base_version: int | None = None
 ) -> Draft:
-    user, tenant = require(request, EDIT), get_tenant(slug)
-    return publishing.save_draft(tenant, user, composition, _version(tenant, base_version))
+    tenant, actor = tenant_for(request, slug, EDIT), actor_of(request)
+    edited, base = read_composition(written, actor, tenant), _version(tenant, base_version)
+    return publishing.save_draft(tenant, signed_in(request), actor, edited, base)
 
 
 @router.delete("/tenants/{slug}/draft", response={204: None})
@@ -175,21 +197,18 @@ def discard_draft(request: HttpRequest, slug: str) -> Status[None]:
 @router.post("/tenants/{slug}/draft/publish", response=VersionOut)
 def publish_draft(request: HttpRequest, slug: str) -> Version:
     draft = get_draft(request, slug)
-    version = publishing.publish_draft(draft)
-    refresh_evidence(draft.tenant)
-    return version
+    publishing.publish_draft(draft, actor_of(request))
+    return _published(draft.tenant)
 
 
 @router.get("/tenants/{slug}/catalogue", response=list[ToolOut])
 @paginate
 def list_catalogue(request: HttpRequest, slug: str) -> QuerySet[CatalogueTool]:
-    require(request, VIEW)
-    return get_tenant(slug).catalogue.all()
+    return tenant_for(request, slug).catalogue.all()
 
 
 @router.post("/tenants/{slug}/catalogue", response={204: None})
 def add_to_catalogue(request: HttpRequest, slug: str, body: ToolsIn) -> Status[None]:
     """Takes tool definitions in any of the three formats."""
-    require(request, EDIT)
-    add_tools(get_tenant(slug).pk, read_catalogue(body.tools), timezone.now())
+    add_tools(tenant_for(request, slug, EDIT).pk, read_catalogue(body.tools), timezone.now())
     return Status(204, None)

@@ -1,24 +1,19 @@
 """Decisions, and what the recorded traffic shows."""
 
-from datetime import timedelta
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from django.http import HttpRequest
-from django.utils import timezone
 from ninja import Query, Router, Schema
 
-from dashboard.access import READ_TEXT, VIEW, require
+from dashboard.access import READ_TEXT, tenant_for
 from levers.catalogue import known_toolset
 from levers.core.classifier import Label
 from levers.core.decision import decide
 from levers.core.explanation import explain_levers
 from levers.core.routing import Reason
 from levers.core.transcripts import read_transcript
-from levers.tenants import get_tenant
-from telemetry.costs import usage_by, usage_rollups
 from telemetry.misses import Miss, explain, missed_turns
-from telemetry.models import Grain
 from telemetry.report import Report, build_report
 from telemetry.tasks import forecast_now_or_soon, refresh_evidence
 
@@ -46,24 +41,11 @@ class DecisionOut(Schema):
     levers: list[dict[str, str]]
 
 
-class CostOut(Schema):
-    group: str
-    calls: int
-    cost_usd: float | None
-    unpriced_calls: int
-    estimated_calls: int
-    uncached: int
-    cache_read: int
-    cache_write: int
-    output: int
-
-
 @router.post("/tenants/{slug}/decide", response=DecisionOut)
 def decide_turn(request: HttpRequest, slug: str, body: DecideIn) -> dict[str, Any]:
     """Decides the last user message over `tools` or the catalogue, and records nothing."""
-    require(request, VIEW)
-    tenant, transcript = get_tenant(slug), read_transcript(request.body)
-    toolset = transcript.tools.toolset if body.tools else known_toolset(tenant)
+    tenant, transcript = tenant_for(request, slug), read_transcript(request.body)
+    toolset = transcript.tools.toolset if body.tools else known_toolset(tenant, tenant.live.rules)
     decision = decide(tenant.live.rules, transcript.last_situation(), toolset)
     return {
         "version": tenant.live.number,
@@ -86,8 +68,7 @@ def decide_turn(request: HttpRequest, slug: str, body: DecideIn) -> dict[str, An
 @router.get("/tenants/{slug}/report", response=Report)
 def get_report(request: HttpRequest, slug: str) -> Report:
     """The evidence is complete once `turns_awaiting_replay` is 0."""
-    require(request, VIEW)
-    tenant = get_tenant(slug)
+    tenant = tenant_for(request, slug)
     refresh_evidence(tenant)
     return build_report(tenant, forecast_now_or_soon(tenant))
 
@@ -99,26 +80,6 @@ def list_missed_turns(
     limit: int = Query(100, ge=1, le=500),  # type: ignore[type-arg]
     offset: int = Query(0, ge=0, le=10**9),  # type: ignore[type-arg]
 ) -> list[Miss]:
-    require(request, READ_TEXT)
-    tenant = get_tenant(slug)
+    tenant = tenant_for(request, slug, READ_TEXT)
     refresh_evidence(tenant)
     return explain(tenant, list(missed_turns(tenant)[offset : offset + limit]))
-
-
-@router.get("/costs", response=list[CostOut])
-def list_costs(
-    request: HttpRequest,
-    by: Literal["day", "hour", "model", "provider", "tenant"] = "day",
-    tenant: str | None = None,
-    days: int = Query(30, ge=1, le=3650),  # type: ignore[type-arg]
-) -> list[dict[str, Any]]:
-    """Whole UTC days, today included."""
-    require(request, VIEW)
-    since = (timezone.now() - timedelta(days=days - 1)).replace(hour=0)
-    grain = Grain.HOUR if by == "hour" else Grain.DAY
-    rollups = usage_rollups(get_tenant(tenant) if tenant else None, since, grain)
-    dimension = {"day": "start", "hour": "start", "tenant": "tenant__slug"}.get(by, by)
-    return [
-        vars(totals) | {"group": msgspec.to_builtins(group), "cost_usd": totals.cost_usd}
-        for group, totals in usage_by(rollups, dimension).items()
-    ]

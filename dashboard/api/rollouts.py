@@ -1,4 +1,4 @@
-"""Readiness, savings, replays, guarded rollouts and the audit log."""
+"""Readiness, savings, replays and guarded rollouts."""
 
 from dataclasses import asdict
 from datetime import datetime
@@ -11,14 +11,13 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
-from dashboard.access import EDIT, READ_TEXT, VIEW, require
+from dashboard.access import EDIT, READ_TEXT, actor_of, tenant_for
 from dashboard.api.inputs import Body
 from dashboard.verdicts import say
-from levers.core.composition import Composition
 from levers.core.fields import Identifier
 from levers.core.validation import CompositionError
-from levers.models import AuditEntry, Rollout
-from levers.tenants import get_tenant
+from levers.models import Rollout
+from levers.references import read_composition
 from telemetry import rollouts
 from telemetry.marking import mark_refusal, off_topic_turns
 from telemetry.models import Preview, Turn
@@ -32,7 +31,7 @@ class ReplayIn(Body):
     """One of the two."""
 
     version: int | None = Field(None, ge=1, le=2**31)
-    composition: Composition | None = None
+    composition: dict[str, Any] | None = None
 
 
 class ReplayOut(Schema):
@@ -73,19 +72,10 @@ class OffTopicOut(Schema):
     is_right: bool | None = Field(validation_alias="refusal_is_right")
 
 
-class AuditOut(Schema):
-    at: datetime
-    actor: str
-    action: str
-    detail: str
-    reason: str
-
-
 @router.get("/tenants/{slug}/readiness")
 def get_readiness(request: HttpRequest, slug: str) -> dict[str, Any]:
     """For each lever's setting: the verdict, its sentence, and the figures behind it."""
-    require(request, VIEW)
-    refresh_evidence(tenant := get_tenant(slug))
+    refresh_evidence(tenant := tenant_for(request, slug))
     found = readiness_by_lever(tenant, forecast_now_or_soon(tenant))
     return {
         setting: asdict(one)
@@ -98,75 +88,62 @@ def get_readiness(request: HttpRequest, slug: str) -> dict[str, Any]:
 @router.get("/tenants/{slug}/savings")
 def get_savings(request: HttpRequest, slug: str) -> Any:
     """The forecast, in US dollars. Null while it is being made."""
-    require(request, VIEW)
-    return msgspec.to_builtins(forecast_now_or_soon(get_tenant(slug)), str_keys=True)
+    return msgspec.to_builtins(forecast_now_or_soon(tenant_for(request, slug)), str_keys=True)
 
 
 @router.post("/tenants/{slug}/replays", response=ReplayOut)
 def start_replay(request: HttpRequest, slug: str, body: ReplayIn) -> Preview:
     """Replays a past version or any composition beside the live one, and publishes nothing."""
     # Keywords of one's own choosing would tell what the stored text holds.
-    require(request, EDIT if body.composition else VIEW)
-    tenant = get_tenant(slug)
+    tenant = tenant_for(request, slug, *([] if body.composition is None else [EDIT]))
     if (body.version is None) == (body.composition is None):
         raise CompositionError("Give either a `version` or a `composition`.")
-    given = body.composition or get_object_or_404(tenant.versions, number=body.version).composition
+    if body.composition is None:
+        given = get_object_or_404(tenant.versions, number=body.version).composition
+    else:
+        given = read_composition(body.composition, actor_of(request), tenant)
     return preview_now_or_soon(tenant, given)
 
 
 @router.get("/tenants/{slug}/replays/{replay_id}", response=ReplayOut)
 def get_replay(request: HttpRequest, slug: str, replay_id: int) -> Preview:
-    require(request, VIEW)
-    return get_object_or_404(get_tenant(slug).previews, pk=replay_id)
+    return get_object_or_404(tenant_for(request, slug).previews, pk=replay_id)
 
 
 @router.get("/tenants/{slug}/rollout", response=RolloutOut)
 def get_rollout(request: HttpRequest, slug: str) -> Rollout:
     """The latest one, running or not."""
-    require(request, VIEW)
-    return get_object_or_404(get_tenant(slug).rollouts.order_by("-pk")[:1])
+    return get_object_or_404(tenant_for(request, slug).rollouts.order_by("-pk")[:1])
 
 
 @router.post("/tenants/{slug}/rollout", response={201: RolloutOut})
 def start_rollout(request: HttpRequest, slug: str, body: RolloutIn) -> Status[Rollout]:
-    actor, approves = require(request, EDIT).username, body.needs_approval
-    return Status(
-        201, rollouts.start(get_tenant(slug), actor, body.reason, needs_approval=approves)
-    )
+    tenant, actor = tenant_for(request, slug, EDIT), actor_of(request)
+    rollout = rollouts.start(tenant, actor, body.reason, needs_approval=body.needs_approval)
+    return Status(201, rollout)
 
 
 @router.post("/tenants/{slug}/rollout/advance", response=RolloutOut)
 def advance_rollout(request: HttpRequest, slug: str, body: AdvanceIn) -> Rollout:
-    actor = require(request, EDIT).username
-    return rollouts.advance(get_tenant(slug), actor, body.from_share)
+    return rollouts.advance(tenant_for(request, slug, EDIT), actor_of(request), body.from_share)
 
 
 @router.delete("/tenants/{slug}/rollout", response={204: None})
 def roll_back(request: HttpRequest, slug: str) -> Status[None]:
     """Returns tool routing to observe."""
-    actor = require(request, EDIT).username
-    rollouts.roll_back(get_tenant(slug), actor, f"{actor} rolled it back.")
+    tenant, actor = tenant_for(request, slug, EDIT), actor_of(request)
+    rollouts.roll_back(tenant, actor, f"{actor.name} rolled it back.")
     return Status(204, None)
 
 
 @router.get("/tenants/{slug}/off-topic-turns", response=list[OffTopicOut])
 @paginate
 def list_off_topic_turns(request: HttpRequest, slug: str) -> QuerySet[Turn]:
-    require(request, READ_TEXT)
-    refresh_evidence(tenant := get_tenant(slug))
+    refresh_evidence(tenant := tenant_for(request, slug, READ_TEXT))
     return off_topic_turns(tenant)
 
 
 @router.put("/tenants/{slug}/off-topic-turns/{turn_id}", response=OffTopicOut)
 def mark_off_topic_turn(request: HttpRequest, slug: str, turn_id: Identifier, body: MarkIn) -> Turn:
-    require(request, EDIT)
-    require(request, READ_TEXT)
-    tenant = get_tenant(slug)
+    tenant = tenant_for(request, slug, EDIT, READ_TEXT)
     return mark_refusal(tenant, get_object_or_404(tenant.turns, pk=turn_id).pk, body.is_right)
-
-
-@router.get("/tenants/{slug}/audit", response=list[AuditOut])
-@paginate
-def list_audit_entries(request: HttpRequest, slug: str) -> QuerySet[AuditEntry]:
-    require(request, "levers.view_auditentry")
-    return get_tenant(slug).audit.all()

@@ -1,16 +1,27 @@
 """What the calls cost, for all tenants or for one."""
 
-from typing import TypeVar
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from dashboard import charts
-from dashboard.pages.ranges import chosen_axis, range_choices
-from dashboard.pages.shell import render_page, tenant_or_404
+from dashboard.downloads import csv_download
+from dashboard.pages.ranges import (
+    axis_for,
+    chosen_span,
+    range_context,
+    range_query,
+    step_links,
+    url_of,
+)
+from dashboard.pages.shell import asked, render_page
+from levers.core.usage import TOKEN_KINDS
 from levers.models import Tenant
-from telemetry.costs import UsageTotals, usage_by, usage_rollups
-from telemetry.models import NANOS_PER_USD
+from telemetry.costs import UsageQuery, UsageTotals, known_cost
+from telemetry.models import NANOS_PER_USD, Grain
 
 KINDS = {
     "uncached": ("Uncached input", charts.BLUE),
@@ -18,40 +29,130 @@ KINDS = {
     "cache_write": ("Cache write", charts.ORANGE),
     "output": ("Output", charts.PINK),
 }
-MOST_ROWS = 25
-Key = TypeVar("Key")
+_PAID_KINDS = KINDS | {"fees": ("Search fees", charts.GREY)}
+# What a call can be filtered by, and what to call one that has none of it.
+FILTERS = {"model": "", "provider": "", "role": "Through the gateway", "procedure": "None forced"}
+MOST_ROWS = 50
+
+
+class Group(NamedTuple):
+    label: str
+    usage: UsageTotals
+    turns_url: str
+    costs_url: str = ""
+
+
+def call_filters(request: HttpRequest) -> dict[str, str]:
+    """A dash stands for calls with no role or procedure, since an empty value is no filter."""
+    given = {name: asked(request, name) for name in FILTERS}
+    return {name: "" if value == "-" else value for name, value in given.items() if value}
+
+
+def _as_query(filters: dict[str, str]) -> dict[str, str]:
+    return {name: value or "-" for name, value in filters.items()}
 
 
 @require_safe
-def costs(request: HttpRequest, slug: str | None = None) -> HttpResponse:
-    tenant = tenant_or_404(slug) if slug else None
-    axis = chosen_axis(request)
-    rollups = usage_rollups(tenant, axis.starts[0], axis.grain)
-    by_start = usage_by(rollups, "start")
-    steps = [by_start.get(start, UsageTotals()) for start in axis.starts]
-    money = {
-        style: [getattr(step, f"{kind}_cost") / NANOS_PER_USD for step in steps]
-        for kind, style in (KINDS | {"fees": ("Search fees", charts.GREY)}).items()
-    }
-    tokens = {style: [getattr(step, kind) for step in steps] for kind, style in KINDS.items()}
-    by_model = usage_by(rollups, "model")
-    by_tenant = _dearest({} if tenant else usage_by(rollups, "tenant"))
-    tenants = Tenant.objects.in_bulk([pk for pk, _ in by_tenant])
+def costs(request: HttpRequest, tenant: Tenant | None = None) -> HttpResponse:
+    span, filters = chosen_span(request, tenant), call_filters(request)
+    dimensions = ["kind", *([] if tenant else ["tenant"]), *FILTERS]
+    query, by = UsageQuery(span, filters), asked(request, "by", dimensions) or "kind"
+    grouped_by = by if by != "kind" else "model" if tenant else "tenant"
+    if asked(request, "export") == "groups":
+        return _export(grouped_by, _groups(request, tenant, query, grouped_by))
+    steps, turns = query.by_step(), url_of("turns", tenant, **_as_query(filters))
+    shape = "%Y-%m-%d" if span.grain == Grain.DAY else "%Y-%m-%d %H:%M %Z"
+    periods = [
+        Group(timezone.localtime(start).strftime(shape), usage, link)
+        for start, usage, link in zip(span.edges, steps, step_links(span, turns), strict=False)
+    ]
+    if asked(request, "export") == "steps":
+        return _export(span.grain, periods)
+    totals = sum(steps, UsageTotals())
+    if asked(request, "export") == "kinds":
+        return csv_download("costs-by-kind", ["kind", "tokens", "cost_usd"], _by_kind(totals))
+    groups, rollups = _groups(request, tenant, query, grouped_by), query.rollups()
+    unpriced = rollups.filter(unpriced_calls__gt=0).values_list("model", flat=True).distinct()
     return render_page(
         request,
         "costs",
-        tenant.name if tenant else "Costs",
-        tenant=tenant,
-        tab="costs",
-        ranges=range_choices(request),
-        totals=sum(steps, UsageTotals()),
-        by_model=_dearest(by_model),
-        unpriced_models=[model for model, totals in by_model.items() if totals.unpriced_calls],
-        by_tenant=[(tenants[pk], totals) for pk, totals in by_tenant],
+        tenant or "Costs",
+        **range_context(request, span),
+        by=by,
+        grouped_by=grouped_by,
+        dimensions=dimensions,
+        filters={name: value or FILTERS[name] for name, value in filters.items()},
+        totals=totals,
+        kinds=_by_kind(totals),
+        groups=groups[:MOST_ROWS],
+        more_groups=len(groups[MOST_ROWS:]),
+        periods=[period for period in reversed(periods) if period.usage.calls],
+        unpriced_models=list(unpriced[:10]) if totals.unpriced_calls else [],
         has_simulated=rollups.filter(simulated=True).exists(),
-        charts={"cost": axis.bars(money, money=True), "tokens": axis.bars(tokens)},
+        charts=_charts(axis_for(span, tenant, turns), query, by, steps) if totals.calls else None,
     )
 
 
-def _dearest(groups: dict[Key, UsageTotals]) -> list[tuple[Key, UsageTotals]]:
-    return sorted(groups.items(), key=lambda group: -(group[1].cost_usd or 0))[:MOST_ROWS]
+def _by_kind(totals: UsageTotals) -> list[tuple[str, int | None, float | None]]:
+    rows = []
+    for kind, (label, _) in (_PAID_KINDS if totals.fees_cost else KINDS).items():
+        cost = known_cost(getattr(totals, f"{kind}_cost"), totals.unpriced_calls)
+        rows.append((label, getattr(totals, kind, None), cost))
+    return rows
+
+
+def _groups(
+    request: HttpRequest, tenant: Tenant | None, query: UsageQuery, dimension: str
+) -> list[Group]:
+    """The dearest first."""
+    found, kept = query.by(dimension), range_query(request) | _as_query(dict(query.filters))
+    tenants = Tenant.objects.only("slug", "name").in_bulk(found) if dimension == "tenant" else {}
+    groups = []
+    for key, usage in found.items():
+        own = tenants.get(key, tenant)
+        narrowed = kept if tenants else kept | _as_query({dimension: key})
+        links = (url_of(page, own, **narrowed) for page in ("turns", "costs"))
+        groups.append(Group(str(own) if tenants else key or FILTERS[dimension], usage, *links))
+    return sorted(groups, key=lambda group: -(group.usage.cost_usd or 0))
+
+
+def _charts(
+    axis: charts.TimeAxis, query: UsageQuery, by: str, steps: Sequence[UsageTotals]
+) -> dict[str, charts.Figure]:
+    money = {
+        style: [getattr(step, f"{kind}_cost") / NANOS_PER_USD for step in steps]
+        for kind, style in _PAID_KINDS.items()
+    }
+    tokens = {style: [getattr(step, kind) for step in steps] for kind, style in KINDS.items()}
+    paid = {("Paid", charts.BLUE): [step.cost_usd for step in steps]}
+    unlevered = [step.levers_off_usd if step.calls or step.saved_cost else None for step in steps]
+    return {
+        "cost": axis.bars(money if by == "kind" else _dearest_series(query, by), money=True),
+        "levers": axis.against(paid, "With the levers off", unlevered),
+        "tokens": axis.bars(tokens),
+        "cache": axis.shares("Read from the cache", [step.cache_hit_share for step in steps]),
+    }
+
+
+def _dearest_series(query: UsageQuery, by: str) -> charts.Series:
+    found = query.cost_by_step("tenant__slug" if by == "tenant" else by)
+    ranked = sorted(found.items(), key=lambda entry: -sum(entry[1]))
+    series = {
+        (key or FILTERS[by], colour): values
+        for (key, values), colour in zip(ranked, charts.PALETTE, strict=False)
+    }
+    if rest := [values for _, values in ranked[len(series) :]]:
+        series[f"{len(rest):,} others", charts.GREY] = list(map(sum, zip(*rest, strict=True)))
+    return series
+
+
+def _export(dimension: str, groups: Sequence[Group]) -> HttpResponse:
+    counts = ("calls", "failed_calls", "unpriced_calls", "estimated_calls", *TOKEN_KINDS)
+    figures = ("cache_hit_share", "cost_usd", "levers_off_usd")
+
+    def cells(usage: UsageTotals) -> list[Any]:
+        values = (getattr(usage, name) for name in (*counts, *figures))
+        return [round(value, 9) if isinstance(value, float) else value for value in values]
+
+    rows = ([group.label, *cells(group.usage)] for group in groups)
+    return csv_download(f"costs-by-{dimension}", [dimension, *counts, *figures], rows)

@@ -6,25 +6,27 @@ from itertools import zip_longest
 from typing import Protocol, Self
 
 from django.contrib import messages
-from django.core.exceptions import BadRequest
+from django.core.exceptions import BadRequest, PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
-from dashboard.access import EDIT, View, require, signed_in
+from dashboard.access import EDIT, View, actor_of, signed_in
 from dashboard.pages.review import Review, reason_in
-from dashboard.pages.shell import render_page, tenant_or_404
+from dashboard.pages.shell import render_page
+from levers.actors import Actor
 from levers.catalogue import advice_on
-from levers.core.changes import ConflictError, describe_changes
+from levers.core.changes import ConflictError, changes_between
 from levers.core.composition import Composition
 from levers.core.fields import KEYWORD_SEPARATOR
 from levers.core.validation import CompositionError
 from levers.models import Tenant, Version
-from levers.publishing import combine, publish_draft, rebase, save_draft
+from levers.publishing import combine, merged_if_possible, publish_draft, rebase, save_draft
+from levers.tenants import get_tenant
 from telemetry.tasks import refresh_evidence
 
-_KEYWORD_PATH = re.compile(r"^tool_trigger_keywords\.(.*?)\[\d+\]:")
+_KEYWORD_PATH = re.compile(r"^tool_trigger_keywords\.(.*?)\[\d+\]:", re.M)
 
 
 class Form(Protocol):
@@ -34,11 +36,15 @@ class Form(Protocol):
     def of(cls, composition: Composition) -> Self: ...
 
     @classmethod
-    def posted(cls, form: QueryDict) -> Self: ...
+    def posted(cls, form: QueryDict, actor: Actor) -> Self: ...
 
     def applied_to(self, composition: Composition) -> Composition: ...
 
-    def context(self, tenant: Tenant) -> dict[str, object]: ...
+    def context(self, tenant: Tenant, actor: Actor) -> dict[str, object]: ...
+
+
+def readable_problem(problem: str) -> str:
+    return _KEYWORD_PATH.sub(r"\1:", problem)
 
 
 def split_list(text: str) -> list[str]:
@@ -64,10 +70,10 @@ def posted_rows(form: QueryDict, prefix: str, *columns: str) -> list[dict[str, s
     ]
 
 
-def editor_view(form: type[Form], page: str, *, tab: str = "", then: str = "") -> View:
+def editor_view(form: type[Form], page: str, *, then: str = "") -> View:
     @require_http_methods(["GET", "HEAD", "POST"])
-    def view(request: HttpRequest, slug: str) -> HttpResponse:
-        editor = _Editor(request, tenant_or_404(slug), form, page, tab or page, then or page)
+    def view(request: HttpRequest, tenant: Tenant) -> HttpResponse:
+        editor = _Editor(request, tenant, form, page, then or page)
         return editor.submit() if request.method == "POST" else editor.show()
 
     return view
@@ -79,11 +85,11 @@ class _Editor:
     tenant: Tenant
     form: type[Form]
     page: str
-    tab: str
     page_after_publishing: str
 
     def __post_init__(self) -> None:
-        self._drafts = self.tenant.drafts.filter(owner=signed_in(self.request))
+        self._user, self._actor = signed_in(self.request), actor_of(self.request)
+        self._drafts = self.tenant.drafts.filter(owner=self._user)
 
     def show(self) -> HttpResponse:
         tenant, draft = self.tenant, self._drafts.first()
@@ -95,29 +101,24 @@ class _Editor:
             self.form.of(draft.composition),
             draft.base,
             draft=draft,
-            draft_changes=list(describe_changes(draft.base.composition.document(), draft.document)),
+            draft_changes=list(changes_between(draft.base.document, draft.document)),
             review=self._review(draft.composition, draft.base),
         )
 
     def _review(self, edited: Composition, base: Version) -> Review:
-        try:
-            merged = rebase(edited, base, self.tenant.live)[0]
-        except CompositionError:  # Publishing will say what cannot be merged.
-            merged = edited
-        return Review.of(self.tenant, merged)
+        merged = merged_if_possible(edited, base, self.tenant.live)
+        return Review.of(self.tenant, merged, self._actor)
 
     def submit(self) -> HttpResponse:
-        request, tenant = self.request, self.tenant
-        user, action = require(request, EDIT), request.POST.get("action")
+        request, tenant, actor = self.request, self.tenant, self._actor
+        actor.require(tenant, EDIT)
+        action = request.POST.get("action")
         if action == "discard":
             self._drafts.delete()
             messages.success(request, "Your draft was discarded.")
             return redirect(self.page, tenant.slug)
-        base, form, draft = (
-            self._posted_base(),
-            self.form.posted(request.POST),
-            self._drafts.first(),
-        )
+        base, draft = self._posted_base(), self._drafts.first()
+        form = self.form.posted(request.POST, actor)
         try:
             edited = form.applied_to((draft if draft and draft.base == base else base).composition)
             if draft and draft.base != base:  # It was saved from another tab, of another version.
@@ -125,17 +126,14 @@ class _Editor:
                 base, form = draft.base, self.form.of(edited)
                 if clashes:
                     raise ConflictError(*clashes)
-            is_going_live = action == "publish" and self._review(edited, base).is_passed_by(
-                request.POST
-            )
-            with transaction.atomic():
-                draft = save_draft(tenant, user, edited, base)
-                version = publish_draft(draft, reason_in(request.POST)) if is_going_live else None
+            version = self._save(edited, base, wants_live=action == "publish")
         except ConflictError as error:
             return self._show_conflict(error, edited, base)
         except CompositionError as error:
-            problems = [_KEYWORD_PATH.sub(r"\1:", problem) for problem in error.problems]
+            problems = list(map(readable_problem, error.problems))
             return self._render(form, base, problems=problems, status=422)
+        except PermissionDenied as error:
+            return self._render(form, base, problems=[str(error)], status=403)
         if version is None and action == "publish":
             messages.warning(request, "This is not live yet. Read the review, then publish again.")
             return redirect(self.page, tenant.slug)
@@ -143,8 +141,15 @@ class _Editor:
             messages.success(request, "Your draft is saved. Nothing changes until you publish it.")
             return redirect(self.page, tenant.slug)
         messages.success(request, f"Version {version.number} is live.")
-        refresh_evidence(draft.tenant)
+        refresh_evidence(get_tenant(tenant.slug))
         return redirect(self.page_after_publishing, tenant.slug)
+
+    def _save(self, edited: Composition, base: Version, *, wants_live: bool) -> Version | None:
+        form, actor = self.request.POST, self._actor
+        is_going_live = wants_live and self._review(edited, base).is_passed_by(form)
+        with transaction.atomic():
+            draft = save_draft(self.tenant, self._user, actor, edited, base)
+            return publish_draft(draft, actor, reason_in(form)) if is_going_live else None
 
     def _show_conflict(
         self, error: ConflictError, edited: Composition, base: Version
@@ -153,7 +158,7 @@ class _Editor:
         live = self.tenant.live
         merged = rebase(edited, base, live)[0]
         # The draft may hold edits from other pages, which this form does not carry.
-        save_draft(self.tenant, signed_in(self.request), merged, live)
+        save_draft(self.tenant, self._user, self._actor, merged, live)
         problems = [*error.problems, "Your edit is still below. Publish again to replace theirs."]
         return self._render(self.form.of(merged), live, problems=problems, status=409)
 
@@ -165,5 +170,6 @@ class _Editor:
 
     def _render(self, form: Form, base: Version, status: int = 200, **more: object) -> HttpResponse:
         tenant = self.tenant
-        context = {"tenant": tenant, "tab": self.tab, "base": base} | form.context(tenant) | more
-        return render_page(self.request, self.page, tenant.name, status=status, **context)
+        others = tenant.drafts.exclude(owner=self._user).values_list("owner__username", flat=True)
+        context = {"base": base, "other_editors": others} | form.context(tenant, self._actor) | more
+        return render_page(self.request, self.page, tenant, status=status, **context)

@@ -4,9 +4,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.access import READ_TEXT, require
-from dashboard.pages.shell import page_of, render_page, tenant_or_404
+from dashboard.pages.shell import page_of, render_page
 from dashboard.verdicts import say
+from levers.models import Tenant
 from telemetry.evidence import routing_totals
 from telemetry.marking import mark_refusal, off_topic_turns
 from telemetry.models import Turn
@@ -17,8 +17,7 @@ TURNS_PER_PAGE = 25
 
 
 @require_safe
-def filters(request: HttpRequest, slug: str) -> HttpResponse:
-    tenant = tenant_or_404(slug)
+def filters(request: HttpRequest, tenant: Tenant) -> HttpResponse:
     refresh_evidence(tenant)
     totals, forecast = routing_totals([tenant])[tenant.pk], forecast_now_or_soon(tenant)
     skippable = forecast.skippable_memories if forecast else {}
@@ -26,9 +25,7 @@ def filters(request: HttpRequest, slug: str) -> HttpResponse:
     return render_page(
         request,
         "filters",
-        tenant.name,
-        tenant=tenant,
-        tab="filters",
+        tenant,
         scope=say("scope_filter_mode", scope_readiness(tenant.live.composition, totals, forecast)),
         memory=say("intent_filter_mode", memory_readiness(forecast)),
         page=page_of(request, off_topic_turns(tenant), totals.off_topic_turns, TURNS_PER_PAGE),
@@ -37,11 +34,10 @@ def filters(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @require_POST
-def mark(request: HttpRequest, slug: str, turn_id: str) -> HttpResponse:
-    require(request, READ_TEXT)
+def mark(request: HttpRequest, tenant: Tenant, turn_id: str) -> HttpResponse:
     is_right = {"right": True, "wrong": False}.get(request.POST.get("mark", ""))
     try:
-        mark_refusal(tenant_or_404(slug), turn_id, is_right)
+        mark_refusal(tenant, turn_id, is_right)
     except Turn.DoesNotExist:
         raise Http404 from None
-    return redirect("filters", slug)
+    return redirect("filters", tenant.slug)

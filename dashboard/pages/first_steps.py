@@ -38,7 +38,7 @@ def first_steps(tenant: Tenant) -> list[Step]:
         Step(
             "off" not in (routing, memory),
             "Set tool routing and the memory filter to Observe.",
-            "turns",
+            "tenant-turns",
             "Watch what each turn would keep.",
         ),
         Step(

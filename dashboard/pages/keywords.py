@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from django.http import QueryDict
 
 from dashboard.pages.editing import editor_view, split_list
+from levers.actors import Actor, Right
 from levers.core.composition import Composition
+from levers.core.routing import DEFAULT_PINS
 from levers.core.validation import CompositionError
 from levers.models import Tenant
 from telemetry.misses import misses_by_tool
@@ -23,7 +25,7 @@ class Entries:
         return cls(composition.tool_trigger_keywords, composition.always_include_tools)
 
     @classmethod
-    def posted(cls, form: QueryDict) -> "Entries":
+    def posted(cls, form: QueryDict, actor: Actor) -> "Entries":
         keywords: dict[str, list[str]] = {}
         for tool, text in zip(form.getlist("tool"), form.getlist("keywords"), strict=False):
             if words := split_list(text):
@@ -38,22 +40,27 @@ class Entries:
         pins += [tool for tool in self.pins if tool not in pins]
         return composition.changed(tool_trigger_keywords=self.keywords, always_include_tools=pins)
 
-    def context(self, tenant: Tenant) -> dict[str, object]:
+    def context(self, tenant: Tenant, actor: Actor) -> dict[str, object]:
         catalogue = tenant.catalogue.order_by("-tokens", "name").values(
             "name", "description", "tokens"
         )
-        tools = {tool["name"]: dict(tool) for tool in catalogue}
+        tools: dict[str, dict[str, object]] = {tool["name"]: dict(tool) for tool in catalogue}
         for name in [*self.keywords, *self.pins]:
-            tools.setdefault(name, {"name": name, "unseen": True})
+            is_stranger = bool(catalogue) and name not in DEFAULT_PINS
+            tools.setdefault(name, {"name": name, "is_unknown": is_stranger})
         tools.pop("", None)
         misses = misses_by_tool(tenant)
+        base = tenant.extends.live.document["tool_trigger_keywords"] if tenant.extends else None
         for name, tool in tools.items():
+            tool["is_own"] = base is not None and base.get(name) != self.keywords.get(name)
             tool["keywords"] = ", ".join(self.keywords.get(name, ()))
             tool["pinned"], tool["misses"] = name in self.pins, misses[name]
         return {
             "tools": tools.values(),
             "nameless_keywords": ", ".join(self.keywords.get("", ())),
             "has_catalogue": bool(catalogue),
+            "may_see_base": tenant.extends and actor.may(Right.VIEW, tenant.extends),
+            "has_followers": tenant.followers.exists(),
         }
 
 

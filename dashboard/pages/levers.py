@@ -8,6 +8,7 @@ from django.http import QueryDict
 from dashboard.pages.editing import editor_view, posted_rows, posted_text, split_lines, split_list
 from dashboard.pages.first_steps import first_steps
 from dashboard.wording import LEVERS
+from levers.actors import Actor
 from levers.core.composition import Composition, Scope
 from levers.core.validation import CompositionError
 from levers.models import Tenant
@@ -46,7 +47,7 @@ class LeverForm:
         return cls(procedures, capabilities, composition.lazy_tooling, keywords, message)
 
     @classmethod
-    def posted(cls, form: QueryDict) -> "LeverForm":
+    def posted(cls, form: QueryDict, actor: Actor) -> "LeverForm":
         procedures = posted_rows(form, "procedure", *_PROCEDURE_NAMES, *_PROCEDURE_LISTS)
         capabilities = posted_rows(form, "capability", "name", "mode", "keywords", "tools")
         return cls(
@@ -77,7 +78,7 @@ class LeverForm:
             scope=scope if any(scope.values()) else None,
         )
 
-    def context(self, tenant: Tenant) -> dict[str, object]:
+    def context(self, tenant: Tenant, actor: Actor) -> dict[str, object]:
         live = tenant.live.composition
         modes = {setting: getattr(live, setting) for setting in LEVERS}
         return {

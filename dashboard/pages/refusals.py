@@ -1,18 +1,19 @@
 """What the levers refused, stopped or forced, for all tenants or for one."""
 
-from typing import Any
-
+from django.db.models.fields.json import KT
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from dashboard import charts
-from dashboard.pages.ranges import chosen_axis, range_choices
-from dashboard.pages.shell import page_of, render_page, tenant_or_404
+from dashboard.access import READ_TEXT, actor_of
+from dashboard.pages.ranges import axis_for, chosen_span, range_context, url_of
+from dashboard.pages.shell import asked, page_of, render_page
 from dashboard.wording import KINDS
 from levers.core.refusals import CAUSES
 from levers.models import Tenant
+from telemetry.models import Refusal, Turn
 from telemetry.refusals import RefusalQuery
-from telemetry.selections import SelectionQuery, SelectionTotals
+from telemetry.selections import SelectionQuery
 
 ROWS_PER_PAGE = 25
 MOST_PROCEDURES = 50
@@ -23,55 +24,58 @@ _COLOURS = (
 
 
 @require_safe
-def refusals(request: HttpRequest, slug: str | None = None) -> HttpResponse:
-    tenant, axis = tenant_or_404(slug) if slug else None, chosen_axis(request)
-    kind, cause = request.GET.get("kind", ""), request.GET.get("cause", "")
-    query = RefusalQuery(
-        tenant, axis.starts[0], axis.grain, kind * (kind in KINDS), cause * (cause in CAUSES)
-    )
-    counts, causes = query.by_start(), query.by_cause()
+def refusals(request: HttpRequest, tenant: Tenant | None = None) -> HttpResponse:
+    span = chosen_span(request, tenant)
+    query = RefusalQuery(span, asked(request, "kind", KINDS), asked(request, "cause", CAUSES))
+    counts = query.by_step()
     series = {
-        (label, colour): [counts.get((start, code), 0) for start in axis.starts]
+        (label, colour): [counts[step, code] for step in span.steps]
         for (code, label), colour in zip(KINDS.items(), _COLOURS, strict=True)
     }
-    return _render(
+    page = page_of(request, query.rows(), counts.total(), ROWS_PER_PAGE)
+    narrowed = url_of("refusals", tenant, kind=query.kind, cause=query.cause)
+    return render_page(
         request,
         "refusals",
-        tenant,
+        tenant or "Refusals",
+        **range_context(request, span),
         query=query,
         kinds=KINDS,
         all_causes={code: summary for code, (summary, _) in CAUSES.items()},
-        causes=causes,
-        page=page_of(request, query.rows(), sum(counts.values()), ROWS_PER_PAGE),
-        charts={"refusals": axis.bars(series)},
+        causes=query.by_cause(),
+        page=page,
+        rows=_with_messages(request, list(page)),
+        charts={"refusals": axis_for(span, tenant, narrowed).bars(series)},
     )
 
 
+def _with_messages(request: HttpRequest, rows: list[Refusal]) -> list[tuple[Refusal, str | None]]:
+    readable = [row.turn for row in rows if actor_of(request).may(READ_TEXT, row.tenant)]
+    said = dict(Turn.objects.filter(pk__in=readable).values_list("pk", KT("situation__message")))
+    return [(row, said.get(row.turn)) for row in rows]
+
+
 @require_safe
-def selections(request: HttpRequest, slug: str | None = None) -> HttpResponse:
-    tenant, axis = tenant_or_404(slug) if slug else None, chosen_axis(request)
-    query = SelectionQuery(tenant, axis.starts[0], axis.grain)
-    by_start, procedures = query.by_start(), list(query.by_procedure().items())[:MOST_PROCEDURES]
-    steps = [by_start.get(start, SelectionTotals()) for start in axis.starts]
+def selections(request: HttpRequest, tenant: Tenant | None = None) -> HttpResponse:
+    query = SelectionQuery(span := chosen_span(request, tenant))
+    steps, procedures = query.by_step(), list(query.by_procedure().items())[:MOST_PROCEDURES]
     series = {
-        ("Honoured", charts.GREEN): [step.honoured for step in steps],
+        ("Honoured", charts.BLUE): [step.honoured for step in steps],
         ("Ignored", charts.RED): [step.ignored for step in steps],
         ("No reply", charts.GREY): [step.unanswered for step in steps],
     }
     busiest = [(name, totals.selections) for (_, name), totals in procedures[:8]]
-    return _render(
+    return render_page(
         request,
         "selections",
-        tenant,
+        tenant or "Refusals",
+        **range_context(request, span),
         procedures=procedures,
         page=page_of(request, query.rows(), sum(step.selections for step in steps), ROWS_PER_PAGE),
         charts={
-            "selections": axis.bars(series),
+            "selections": axis_for(span, tenant, url_of("turns", tenant, kind="forced")).bars(
+                series
+            ),
             "procedures": charts.ranking(busiest, charts.BLUE),
         },
     )
-
-
-def _render(request: HttpRequest, view: str, tenant: Tenant | None, **context: Any) -> HttpResponse:
-    context |= {"tenant": tenant, "tab": "refusals", "view": view, "ranges": range_choices(request)}
-    return render_page(request, view, tenant.name if tenant else "Refusals", **context)

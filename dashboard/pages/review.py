@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_safe
 
-from dashboard.pages.shell import tenant_or_404
+from dashboard.followers import effect_on_followers
+from dashboard.pages.shell import render_page
 from dashboard.verdicts import ROUTING, objections, say
+from levers.actors import Actor
 from levers.catalogue import advice_on
 from levers.core.composition import Composition
 from levers.models import Tenant
@@ -26,12 +28,15 @@ class Review:
     preview: Preview | None
 
     @classmethod
-    def of(cls, tenant: Tenant, edited: Composition) -> "Review":
+    def of(cls, tenant: Tenant, edited: Composition, actor: Actor) -> "Review":
         known = advice_on(tenant.pk, tenant.live.composition)
         advice = [remark for remark in advice_on(tenant.pk, edited) if remark not in known]
         differs = replay_key(edited) != replay_key(tenant.live.composition)
         preview = preview_now_or_soon(tenant, edited) if differs and tenant.turns.exists() else None
-        return cls(advice, objections(tenant, edited), preview)
+        if (days := edited.text_retention_days) < tenant.live.composition.text_retention_days:
+            advice.append(f"Conversation text older than {days} days will be erased for good.")
+        remarks, doubts = effect_on_followers(tenant, edited, actor)
+        return cls(advice + remarks, objections(tenant, edited) + doubts, preview)
 
     @property
     def token(self) -> str:
@@ -73,7 +78,6 @@ def replay_context(preview: Preview) -> dict[str, Any]:
 
 
 @require_safe
-def replay_progress(request: HttpRequest, slug: str, preview_id: int) -> HttpResponse:
-    tenant = tenant_or_404(slug)
+def replay_progress(request: HttpRequest, tenant: Tenant, preview_id: int) -> HttpResponse:
     replay = replay_context(get_object_or_404(tenant.previews, pk=preview_id))
-    return render(request, "dashboard/replay.html", {"tenant": tenant, "replay": replay})
+    return render_page(request, "replay", tenant, replay=replay)

@@ -9,12 +9,13 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from dashboard.pages.editing import editor_view, posted_rows, posted_text
-from dashboard.pages.shell import tenant_or_404
+from levers.actors import Actor
 from levers.core.composition import Composition
 from levers.core.profiles import PROFILES
 from levers.core.roles import DEFAULT_ROLE, ROLES, ModelConfig
 from levers.core.validation import CompositionError
-from levers.models import McpServer, ModelProfile, Tenant
+from levers.models import ModelProfile, Tenant
+from levers.references import servers_open_to
 from runtime.agent.errors import TurnError
 from runtime.agent.routing_table import routing_table
 from runtime.stored.catalogue import list_served_tools
@@ -42,7 +43,7 @@ class RuntimeForm:
         return cls(models, {name: getattr(composition, name) for name in names})
 
     @classmethod
-    def posted(cls, form: QueryDict) -> "RuntimeForm":
+    def posted(cls, form: QueryDict, actor: Actor) -> "RuntimeForm":
         settings: dict[str, Any] = {name: posted_text(form, name) or None for name in _TEXTS}
         settings |= {name: name in form for name in _FLAGS}
         settings["mcp_servers"] = form.getlist("mcp_servers")
@@ -55,13 +56,13 @@ class RuntimeForm:
         default = models.pop(DEFAULT_ROLE, None)
         return composition.changed(model=default, role_models=models, **self.settings)
 
-    def context(self, tenant: Tenant) -> dict[str, object]:
+    def context(self, tenant: Tenant, actor: Actor) -> dict[str, object]:
         try:
             table = routing_table(StoredHost(tenant.slug).setup())
         except TurnError:
             table = []
         chosen = self.settings["mcp_servers"]
-        servers = McpServer.objects.values_list("name", flat=True)
+        servers = servers_open_to(actor, tenant)
         thinking = (row["thinking"] for row in self.models if row.get("thinking"))
         return {
             "form": self,
@@ -69,7 +70,9 @@ class RuntimeForm:
             # The chosen ones first, because their order decides whose tool keeps a shared name.
             "servers": dict.fromkeys([*chosen, *servers]),
             "thinking_types": dict.fromkeys([*_THINKING_TYPES, *thinking]),
-            "model_names": sorted({*PROFILES, *ModelProfile.added()}),
+            "model_names": sorted(
+                {*PROFILES, *(ModelProfile.added() if actor.is_administrator else ())}
+            ),
         }
 
 
@@ -97,16 +100,15 @@ def _config(row: dict[str, str], before: ModelConfig | None) -> dict[str, Any]:
     return given | {"thinking": kind and others | {"type": kind, "budget_tokens": budget}}
 
 
-roles = editor_view(RuntimeForm, "roles", tab="models")
+roles = editor_view(RuntimeForm, "roles")
 
 
 @require_POST
-def list_tools(request: HttpRequest, slug: str) -> HttpResponse:
-    tenant = tenant_or_404(slug)
+def list_tools(request: HttpRequest, tenant: Tenant) -> HttpResponse:
     try:
         found = list_served_tools(tenant)
     except McpServerError as error:
         messages.error(request, str(error))
-        return redirect("roles", slug)
+        return redirect("roles", tenant.slug)
     messages.success(request, f"The MCP servers list {len(found)} tools, now in the catalogue.")
-    return redirect("keywords", slug)
+    return redirect("keywords", tenant.slug)

@@ -1,6 +1,5 @@
 """One tenant's routing: what the live map would save, and the turns that it would break."""
 
-from datetime import timedelta
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -8,21 +7,22 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from dashboard import charts
-from dashboard.pages.shell import page_of, render_page, tenant_or_404
+from dashboard.pages.ranges import axis_for, url_of
+from dashboard.pages.shell import page_of, render_page
 from dashboard.verdicts import ROUTING, say
 from dashboard.wording import LEVERS, OBSTACLES
 from levers.models import Tenant
 from telemetry import rollouts
-from telemetry.evidence import RoutingTotals, routing_series
+from telemetry.evidence import first_judged, routing_series
 from telemetry.misses import explain, missed_turns, misses_by_tool
-from telemetry.models import Grain
 from telemetry.readiness import readiness_by_lever
 from telemetry.report import build_report
+from telemetry.spans import Span
+from telemetry.standings import NEWS_FOR
 from telemetry.tasks import forecast_now_or_soon, refresh_evidence
 
 MISSES_PER_PAGE = 20
 CHARTED_DAYS = 90
-_NEWS = timedelta(days=7)
 _OTHER_LEVERS = {
     "procedural_force_tool_choice": "tenant-refusals",
     "scope_filter_mode": "filters",
@@ -31,15 +31,12 @@ _OTHER_LEVERS = {
 
 
 @require_safe
-def routing(request: HttpRequest, slug: str) -> HttpResponse:
-    tenant = tenant_or_404(slug)
+def routing(request: HttpRequest, tenant: Tenant) -> HttpResponse:
     refresh_evidence(tenant)
     forecast = forecast_now_or_soon(tenant)
     readiness = readiness_by_lever(tenant, forecast)
     report = build_report(tenant, forecast, readiness[ROUTING])
     context: dict[str, Any] = {
-        "tenant": tenant,
-        "tab": "routing",
         "report": report,
         "mode_effect": LEVERS[ROUTING].effects[report.tool_routing_mode],
         **_rollout(tenant),
@@ -47,13 +44,13 @@ def routing(request: HttpRequest, slug: str) -> HttpResponse:
     }
     if report.turns_awaiting_replay or not report.turns:
         done = report.turns - report.turns_awaiting_replay
-        return render_page(request, "routing_pending", tenant.name, replayed=done, **context)
+        return render_page(request, "routing_pending", tenant, replayed=done, **context)
     missed_tools = misses_by_tool(tenant).most_common(8)
     page = page_of(request, missed_turns(tenant), report.missed_turns, MISSES_PER_PAGE)
     return render_page(
         request,
         "routing",
-        tenant.name,
+        tenant,
         page=page,
         misses=explain(tenant, list(page)),
         sent_whole=[(OBSTACLES[code], calls) for code, calls in report.calls_sent_whole.items()],
@@ -74,7 +71,7 @@ def routing(request: HttpRequest, slug: str) -> HttpResponse:
 def _rollout(tenant: Tenant) -> dict[str, Any]:
     rollout = tenant.rollouts.order_by("pk").last()
     if rollout is None or rollout.ended_at:
-        is_news = rollout and rollout.ended_at and timezone.now() - rollout.ended_at < _NEWS
+        is_news = rollout and rollout.ended_at and timezone.now() - rollout.ended_at < NEWS_FOR
         return {"last_rollout": rollout if is_news else None}
     health = rollouts.last_look(rollout)
     arms = {"Enforced": health.enforced, "Holdout": health.holdout}
@@ -82,14 +79,14 @@ def _rollout(tenant: Tenant) -> dict[str, Any]:
 
 
 def _charts(tenant: Tenant) -> dict[str, charts.Figure]:
-    now, series = timezone.now(), routing_series(tenant, Grain.DAY)
-    first_day = min(series, default=now)
-    if now - first_day < timedelta(days=2):
-        series = routing_series(tenant, Grain.HOUR)
-        axis = charts.TimeAxis(min(series, default=now), Grain.HOUR)
+    now = timezone.now()
+    since = first_judged(tenant) or now
+    if (days := (now - since).days) < 2:
+        span = Span.of_hours(since, now, [tenant.pk])
     else:
-        axis = charts.TimeAxis(max(first_day, now - timedelta(days=CHARTED_DAYS)), Grain.DAY)
-    steps = [series.get(start, RoutingTotals()) for start in axis.starts]
+        zone = timezone.get_current_timezone()
+        span = Span.last_days(min(CHARTED_DAYS, days + 2), [tenant.pk], zone)
+    steps, axis = routing_series(tenant, span), axis_for(span, tenant, url_of("turns", tenant))
     verdicts = {
         ("Action", charts.BLUE): [step.action_turns for step in steps],
         ("Knowledge", charts.GREEN): [step.knowledge_turns for step in steps],

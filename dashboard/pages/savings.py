@@ -5,16 +5,16 @@ from django.views.decorators.http import require_safe
 
 from dashboard import charts
 from dashboard.formats import dollars
-from dashboard.pages.shell import render_page, tenant_or_404
+from dashboard.pages.shell import render_page
 from dashboard.wording import DELIVERIES
+from levers.models import Tenant
 from telemetry.forecast import traffic
 from telemetry.forecast.bills import Forecast
 from telemetry.tasks import forecast_now_or_soon
 
 
 @require_safe
-def savings(request: HttpRequest, slug: str) -> HttpResponse:
-    tenant = tenant_or_404(slug)
+def savings(request: HttpRequest, tenant: Tenant) -> HttpResponse:
     forecast, chosen = forecast_now_or_soon(tenant), tenant.live.composition.tool_delivery
     shown = forecast or Forecast()
     rows = [
@@ -38,9 +38,7 @@ def savings(request: HttpRequest, slug: str) -> HttpResponse:
     return render_page(
         request,
         "savings",
-        tenant.name,
-        tenant=tenant,
-        tab="savings",
+        tenant,
         forecast=forecast,
         chosen=chosen,
         rows=rows,

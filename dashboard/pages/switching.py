@@ -3,16 +3,17 @@
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
-from dashboard.access import signed_in
+from dashboard.access import actor_of
 from dashboard.pages.review import Review, reason_in
-from dashboard.pages.shell import render_page, tenant_or_404
+from dashboard.pages.shell import render_page, way_back
 from dashboard.verdicts import ROUTING, objections_to_routing
 from dashboard.wording import LEVERS
+from levers.actors import Actor
 from levers.core.validation import CompositionError
 from levers.models import Rollout, Tenant
 from levers.publishing import switch
@@ -20,27 +21,28 @@ from telemetry import rollouts
 
 
 @require_POST
-def switch_mode(request: HttpRequest, slug: str) -> HttpResponse:
-    tenant, form = tenant_or_404(slug), request.POST
+def switch_mode(request: HttpRequest, tenant: Tenant) -> HttpResponse:
+    form, actor = request.POST, actor_of(request)
     setting, mode = form.get("setting", ""), form.get("mode", "")
     if setting not in LEVERS or mode not in LEVERS[setting].effects:
-        return HttpResponseBadRequest("The form names no lever, or no mode of that lever.")
+        raise BadRequest("The form names no lever, or no mode of that lever.")
     lever = LEVERS[setting]
     try:
-        if mode != "off" and not (review := _review_of(tenant, setting, mode)).is_passed_by(form):
+        review = review_of_switch(tenant, setting, mode, actor) if mode != "off" else None
+        if review and not review.is_passed_by(form):
             return _ask(request, tenant, review, f"Switch {lever.label.lower()} to {mode}?")
-        version = switch(tenant, signed_in(request).username, reason_in(form), **{setting: mode})
+        version = switch(tenant, actor, reason_in(form), **{setting: mode})
     except CompositionError as error:
         messages.error(request, f"Nothing was switched. {error}")
     else:
         now = f"{lever.label} for {tenant} is now on {mode} (version {version.number})."
         messages.success(request, f"{now} {lever.effects[mode]}")
-    return redirect(_back(request))
+    return redirect(way_back(request))
 
 
 @require_POST
-def steer_rollout(request: HttpRequest, slug: str) -> HttpResponse:
-    tenant, form, actor = tenant_or_404(slug), request.POST, signed_in(request).username
+def steer_rollout(request: HttpRequest, tenant: Tenant) -> HttpResponse:
+    form, actor = request.POST, actor_of(request)
     try:
         match form.get("step"):
             case "start":
@@ -52,20 +54,20 @@ def steer_rollout(request: HttpRequest, slug: str) -> HttpResponse:
                     return _ask(request, tenant, review, "Go to the next stage?")
                 rollouts.advance(tenant, actor, float(form.get("share", "")), reason_in(form))
             case "roll back":
-                rollouts.roll_back(tenant, actor, f"{actor} rolled it back.")
+                rollouts.roll_back(tenant, actor, f"{actor.name} rolled it back.")
             case _:
                 raise ValueError
     except CompositionError as error:
         messages.error(request, str(error))
     except ValueError:
-        return HttpResponseBadRequest("The form names no step of a rollout.")
-    return redirect(_back(request))
+        raise BadRequest("The form names no step of a rollout.") from None
+    return redirect(way_back(request))
 
 
-def _review_of(tenant: Tenant, setting: str, mode: str) -> Review:
+def review_of_switch(tenant: Tenant, setting: str, mode: str, actor: Actor) -> Review:
     if (setting, mode) == (ROUTING, "enforce") and Rollout.running(tenant=tenant).exists():
         return _review_of_enforcing(tenant, "This ends the guarded rollout and its holdout.")
-    return Review.of(tenant, tenant.live.composition.changed(**{setting: mode}))
+    return Review.of(tenant, tenant.live.composition.changed(**{setting: mode}), actor)
 
 
 def _review_of_enforcing(tenant: Tenant, *advice: str) -> Review:
@@ -74,12 +76,6 @@ def _review_of_enforcing(tenant: Tenant, *advice: str) -> Review:
 
 def _ask(request: HttpRequest, tenant: Tenant, review: Review, question: str) -> HttpResponse:
     again = ("setting", "mode", "step", "share", "approve", "next")
-    context: dict[str, Any] = {"question": question, "review": review, "back": _back(request)}
+    context: dict[str, Any] = {"question": question, "review": review, "back": way_back(request)}
     context["fields"] = {name: request.POST[name] for name in again if name in request.POST}
-    return render_page(request, "confirm", tenant.name, tenant=tenant, **context)
-
-
-def _back(request: HttpRequest) -> str:
-    back = request.POST.get("next", "")
-    is_here = back.startswith("/") and url_has_allowed_host_and_scheme(back, allowed_hosts=None)
-    return back if is_here else "/"
+    return render_page(request, "confirm", tenant, **context)

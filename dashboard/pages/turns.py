@@ -1,71 +1,57 @@
-"""A tenant's latest turns, and all that is known of one."""
+"""The log of turns, of one tenant or of all that a person may see."""
 
-from django.http import Http404, HttpRequest, HttpResponse
+from typing import get_args
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.views.decorators.http import require_safe
 
-from dashboard.access import READ_TEXT
-from dashboard.pages.shell import page_of, render_page, tenant_or_404
-from dashboard.wording import OBSTACLES
-from levers.core.decision import decide
-from levers.core.explanation import explain_levers, explain_tools
-from levers.core.refusals import CAUSES
-from telemetry.evidence import routing_totals
-from telemetry.judging import load_toolsets, situation_of
-from telemetry.models import Call, Selection, Turn
+from dashboard.access import READ_TEXT, actor_of
+from dashboard.pages.costs import FILTERS, call_filters
+from dashboard.pages.ranges import chosen_span, range_context
+from dashboard.pages.shell import asked, render_page
+from dashboard.wording import TURN_KINDS
+from levers.core.classifier import Label
+from levers.models import Tenant
+from telemetry.models import Turn
+from telemetry.turn_log import TurnQuery, entries_for
 
-TURNS_PER_PAGE = 25
-
-
-@require_safe
-def turns(request: HttpRequest, slug: str) -> HttpResponse:
-    tenant = tenant_or_404(slug)
-    totals = routing_totals([tenant])[tenant.pk]
-    page = page_of(
-        request, tenant.turns.order_by("-at"), totals.turns + totals.stale_turns, TURNS_PER_PAGE
-    )
-    toolsets = load_toolsets(page)
-    rows = [
-        (row, toolset, toolset.tokens_outside(row.kept) if toolset and row.kept is not None else 0)
-        for row in page
-        for toolset in [toolsets.get(row.toolset)]
-    ]
-    return render_page(
-        request, "turns", tenant.name, tenant=tenant, tab="turns", page=page, rows=rows
-    )
+TURNS_PER_PAGE = 50
 
 
 @require_safe
-def turn(request: HttpRequest, slug: str, turn_id: str) -> HttpResponse:
-    tenant = tenant_or_404(slug)
-    refusals = tenant.refusals.filter(turn=turn_id).order_by("id")
-    row = tenant.turns.filter(pk=turn_id).first()
-    if row is None:
-        # A turn that could not be decided has a fault, and no decision to show.
-        if not (fault := refusals.first()):
-            raise Http404
-        row = Turn(id=turn_id, at=fault.at, version=fault.version)
-    # The reasons name the keywords that matched, which are words of the message.
-    situation = situation_of(row) if request.user.has_perm(READ_TEXT) else None
-    toolset, levers, tools = load_toolsets([row]).get(row.toolset), [], []
-    if situation and toolset:
-        version = tenant.versions.get(number=row.version)
-        decision = decide(version.rules, situation, toolset)
-        levers = explain_levers(version.composition, decision, len(toolset.tools))
-        tools = explain_tools(decision, toolset)
-    calls = Call.objects.filter(turn=row.pk).order_by("id")
+def turns(request: HttpRequest, tenant: Tenant | None = None) -> HttpResponse:
+    actor, span, filters = actor_of(request), chosen_span(request, tenant), call_filters(request)
+    query = TurnQuery(
+        span,
+        asked(request, "q"),
+        actor.tenant_ids(READ_TEXT),
+        asked(request, "kind", TURN_KINDS),
+        asked(request, "label", get_args(Label)),
+        asked(request, "tool"),
+        filters,
+    )
+    if query.search and (named := span.own(Turn).filter(pk=query.search).first()):
+        return redirect("turn", named.tenant.slug, named.pk)
+    found = list(query.rows(asked(request, "before"))[: TURNS_PER_PAGE + 1])
+    entries = entries_for(found[:TURNS_PER_PAGE])
+    tenants = Tenant.objects.only("slug", "name").in_bulk({turn.tenant_id for turn in found})
     return render_page(
         request,
-        "turn",
-        tenant.name,
-        tenant=tenant,
-        tab="turns",
-        turn=row,
-        situation=situation,
-        refusals=[(refusal, CAUSES[refusal.cause][1]) for refusal in refusals],
-        selection=Selection.objects.filter(pk=row.pk).first(),
-        calls=[(call, OBSTACLES.get(call.obstacle)) for call in calls],
-        is_in_runtime=tenant.conversations.filter(turns__turn=row.pk).exists(),
-        has_simulated=any(call.simulated for call in calls),
-        levers=levers,
-        tools=tools,
+        "turns",
+        tenant or "Turns",
+        **range_context(request, span),
+        query=query,
+        kinds=TURN_KINDS,
+        labels=get_args(Label),
+        filters={name: value or FILTERS[name] for name, value in filters.items()},
+        is_filtered=bool(query.search or query.kind or query.label or query.tool or filters),
+        may_search_text=actor.may(READ_TEXT, tenant) if tenant else query.readable_tenants != [],
+        rows=[
+            (entry, own, actor.may(READ_TEXT, own))
+            for entry in entries
+            if (own := tenants.get(entry.turn.tenant_id))
+        ],
+        older=entries[-1].turn.pk if len(found) > TURNS_PER_PAGE else None,
+        has_simulated=any(call.simulated for entry in entries for call in entry.calls),
     )

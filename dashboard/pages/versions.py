@@ -1,46 +1,73 @@
-"""One version beside the live one: its differences, its replay, and the way back to it."""
+"""A tenant's versions, each as what it changed, and the way back to any of them."""
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_safe
 
-from dashboard.access import EDIT, require
+from dashboard.access import EDIT, actor_of
 from dashboard.pages.review import Review, reason_in, replay_context
-from dashboard.pages.shell import render_page, tenant_or_404
-from levers.core.changes import describe_changes
+from dashboard.pages.shell import page_of, render_page
+from levers.core.changes import changes_between
+from levers.core.composition import Composition
 from levers.core.validation import CompositionError
-from levers.publishing import publish
+from levers.models import Tenant, Version
+from levers.publishing import restore
 from telemetry.tasks import preview_now_or_soon, refresh_evidence
+
+VERSIONS_PER_PAGE = 20
+
+
+@require_safe
+def versions(request: HttpRequest, tenant: Tenant) -> HttpResponse:
+    rows = tenant.versions.order_by("-number")
+    page = page_of(request, rows, tenant.live.number, VERSIONS_PER_PAGE)
+    shown = list(page)
+    oldest = rows.filter(number=shown[-1].number - 1).first()
+    earlier = [row.document for row in shown[1:]]
+    earlier.append(oldest.document if oldest else Composition(slug=tenant.slug).document())
+    diffs = [
+        (row, list(changes_between(before, row.document)))
+        for row, before in zip(shown, earlier, strict=True)
+    ]
+    return render_page(request, "versions", tenant, page=page, diffs=diffs)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-def version(request: HttpRequest, slug: str, number: int) -> HttpResponse:
-    tenant = tenant_or_404(slug)
-    shown, live = get_object_or_404(tenant.versions, number=number), tenant.live
-    review = Review.of(tenant, shown.composition)
+def version(request: HttpRequest, tenant: Tenant, number: int) -> HttpResponse:
+    shown = get_object_or_404(tenant.versions, number=number)
     if request.method == "POST":
-        user = require(request, EDIT)
-        try:
-            if request.POST.get("base") != str(live.number) or not review.is_passed_by(
-                request.POST
-            ):
-                raise CompositionError("Read the page as it now is, and give a reason if it asks.")
-            reason = reason_in(request.POST) or f"Back to version {number}."
-            published = publish(tenant, shown.composition, user.username, live, reason)
-        except CompositionError as error:
-            messages.error(request, f"Nothing was published. {error}")
-            return redirect("version", slug, number)
-        messages.success(request, f"Version {published.number} is live, as version {number} was.")
-        refresh_evidence(tenant)
-        return redirect("routing", slug)
+        actor_of(request).require(tenant, EDIT)
+    review = Review.of(tenant, shown.composition, actor_of(request))
+    if request.method == "POST":
+        return _roll_back(request, tenant, shown, review)
     return render_page(
         request,
         "version",
-        tenant.name,
-        tenant=tenant,
+        tenant,
         version=shown,
-        changes=list(describe_changes(live.composition.document(), shown.composition.document())),
+        changes=list(changes_between(tenant.live.document, shown.document)),
         review=review,
         replay=review.replay or replay_context(preview_now_or_soon(tenant, shown.composition)),
     )
+
+
+def _roll_back(
+    request: HttpRequest, tenant: Tenant, shown: Version, review: Review
+) -> HttpResponse:
+    """One click, unless it goes against a verdict, or would erase text."""
+    form, live = request.POST, tenant.live.composition
+    erases = shown.composition.text_retention_days < live.text_retention_days
+    try:
+        if form.get("base") != str(tenant.live.number):
+            raise CompositionError("Someone has published since. Look at their version first.")
+        if (review.objections or erases) and not review.is_passed_by(form):
+            raise CompositionError("Read the review, and give a reason if it asks for one.")
+        published = restore(tenant, shown, actor_of(request), reason_in(form))
+    except (CompositionError, PermissionDenied) as error:
+        messages.warning(request, f"Nothing was published. {error}")
+        return redirect("version", tenant.slug, shown.number)
+    messages.success(request, f"Version {published.number} is live, as version {shown.number} was.")
+    refresh_evidence(tenant)
+    return redirect("versions", tenant.slug)

@@ -6,6 +6,7 @@ register = template.Library()
 register.filter(formats.dollars)
 register.filter(formats.percent)
 register.filter(formats.count)
+register.filter("magnitude", lambda amount: abs(amount))
 
 
 @register.filter
@@ -16,3 +17,13 @@ def kind(code: str) -> str:
 @register.filter
 def words(code: str) -> str:
     return code.replace("_", " ")
+
+
+@register.filter
+def setting(name: str) -> str:
+    return wording.SETTINGS.get(name) or words(name).capitalize()
+
+
+@register.filter
+def duration(milliseconds: int) -> str:
+    return f"{milliseconds:,} ms" if milliseconds < 1000 else f"{milliseconds / 1000:,.1f} s"

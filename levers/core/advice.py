@@ -6,6 +6,7 @@ from levers.core.composition import Composition
 from levers.core.procedures import Procedure
 from levers.core.profiles import ModelProfile, why_unforceable
 from levers.core.routing import DEFAULT_PINS
+from levers.core.terms import is_everyday
 from levers.core.validation import unknown
 
 # Each suggestion compares a name with the whole catalogue.
@@ -16,6 +17,12 @@ def advise(
     composition: Composition, catalogue: Set[str], profiles: Mapping[str, ModelProfile]
 ) -> list[str]:
     remarks = [*_never_forces(composition, profiles), *_unknown_tools(composition, catalogue)]
+    remarks += [
+        f"{tool}: {keyword!r} matches nearly any message, so the tool would seldom be withheld."
+        for tool, keywords in composition.tool_trigger_keywords.items()
+        for keyword in keywords
+        if is_everyday(keyword)
+    ]
     for procedure in composition.procedures:
         remarks += [
             f"procedure {procedure.id}: {text!r} is prose. The runtime shows it to the model, but "

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from levers.core.validation import CompositionError
 
@@ -13,24 +13,56 @@ class ConflictError(CompositionError):
     """Someone else published a different change to the same thing."""
 
 
-def describe_changes(before: Document, after: Document, prefix: str = "") -> Iterator[str]:
-    """One line for each setting that differs."""
-    for key in before | after:
-        old, new = before.get(key), after.get(key)
-        if old == new:
-            continue
-        if isinstance(old or {}, dict) and isinstance(new or {}, dict) and (old or new):
-            yield from describe_changes(old or {}, new or {}, f"{prefix}{key}.")
-        elif isinstance(old or new, list):
-            yield f"{prefix}{key}: {_list_changes(old or [], new or [])}"
+class Change(NamedTuple):
+    path: tuple[str, ...]
+    removed: list[str]
+    added: list[str]
+    is_list: bool = False
+
+    def __str__(self) -> str:
+        if not self.is_list:
+            what = " → ".join("".join(side) or "(none)" for side in (self.removed, self.added))
         else:
-            yield f"{prefix}{key}: {_shown(old)} → {_shown(new)}"
+            items = [f"+{item}" for item in self.added] + [f"-{item}" for item in self.removed]
+            what = ", ".join(items) or "reordered"
+        return f"{'.'.join(self.path)}: {what}"
 
 
-def _list_changes(old: list[Any], new: list[Any]) -> str:
-    added = [f"+{_shown(item)}" for item in new if item not in old]
-    removed = [f"-{_shown(item)}" for item in old if item not in new]
-    return ", ".join(added + removed) or "reordered"
+def describe_changes(before: Document, after: Document) -> Iterator[str]:
+    """One line for each setting that differs."""
+    return map(str, changes_between(before, after))
+
+
+def changes_between(
+    before: Document, after: Document, path: tuple[str, ...] = ()
+) -> Iterator[Change]:
+    for key in before | after:
+        old, new, here = before.get(key), after.get(key), (*path, key)
+        if old == new or not (old or new or isinstance(old, int) or isinstance(new, int)):
+            continue
+        if here == ("procedures",) and (by_id := (_by_id(old), _by_id(new)))[0] != by_id[1]:
+            yield from changes_between(*by_id, here)
+        elif isinstance(old or new, dict):
+            yield from changes_between(old or {}, new or {}, here)
+        elif isinstance(old or new, list):
+            yield _list_change(here, old or [], new or [])
+        elif "\n" in f"{old}{new}":
+            yield _list_change(here, (old or "").splitlines(), (new or "").splitlines())
+        else:
+            yield Change(here, _as_items(old), _as_items(new))
+
+
+def _by_id(rows: list[Document] | None) -> Document:
+    return {row["id"]: {k: v for k, v in row.items() if k != "id"} for row in rows or ()}
+
+
+def _list_change(path: tuple[str, ...], old: list[Any], new: list[Any]) -> Change:
+    removed = [_shown(item) for item in old if item not in new]
+    return Change(path, removed, [_shown(item) for item in new if item not in old], is_list=True)
+
+
+def _as_items(value: object) -> list[str]:
+    return [] if value is None or value == "" else [_shown(value)]
 
 
 def _shown(value: object) -> str:

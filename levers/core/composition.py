@@ -22,6 +22,7 @@ from levers.core.validation import Schema
 
 _FORCE, _FORCE_AS_FLAG = "procedural_force_tool_choice", "procedural_force_first_action_tool"
 _FLAG = TypeAdapter(bool)
+MODE_SETTINGS = (_FORCE, "tool_routing_mode", "intent_filter_mode", "scope_filter_mode")
 
 
 class Capability(Schema):
@@ -103,6 +104,7 @@ class AgentSettings(Schema):
 class _TenantSettings(Schema):
     slug: Slug
     name: Name | None = None
+    extends: Slug | None = None
     default_provider: Name | None = None
     routes: dict[Name, Name] = {}
     text_retention_days: int = Field(default=30, ge=0, le=3650)

@@ -2,23 +2,42 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import model_validator
+from pydantic import BaseModel, PlainValidator, model_validator
 
+from levers.core.changes import Document
 from levers.core.composition import Composition
+from levers.core.fields import Slug
 from levers.core.mcp_servers import McpServerConfig
 from levers.core.providers import ProviderConfig
 from levers.core.validation import CompositionError, Schema
 
 
-class TenantEntry(Composition):
+class _Heading(BaseModel, coerce_numbers_to_str=True):
+    slug: Slug
+    extends: Slug | None = None
     version: int | None = None  # The live version that the entry was exported from.
 
-    @property
-    def composition(self) -> Composition:
-        return Composition.parse(self.model_dump(exclude={"version"}))
+
+@dataclass(frozen=True)
+class TenantEntry:
+    slug: str
+    extends: str | None
+    version: int | None
+    settings: Document
+
+    @classmethod
+    def read(cls, data: object) -> "TenantEntry":
+        """One that extends another can be checked only together with what it inherits."""
+        given = data if isinstance(data, dict) else {}
+        settings = {key: value for key, value in given.items() if key != "version"}
+        if not settings.get("extends"):
+            Composition.model_validate(settings if given else data)
+        heading = _Heading.model_validate(given)
+        return cls(heading.slug, heading.extends, heading.version, settings)
 
 
 def _refuse_repeats(kind: str, names: Iterable[str]) -> None:
@@ -30,7 +49,7 @@ def _refuse_repeats(kind: str, names: Iterable[str]) -> None:
 class CompositionFile(Schema):
     providers: list[ProviderConfig] = []
     mcp_servers: list[McpServerConfig] = []
-    tenants: list[TenantEntry] = []
+    tenants: list[Annotated[TenantEntry, PlainValidator(TenantEntry.read)]] = []
 
     @model_validator(mode="after")
     def _check_entries(self) -> Self:
@@ -79,8 +98,9 @@ def dump_file(
     version: int,
     providers: Iterable[ProviderConfig],
     mcp_servers: Iterable[McpServerConfig] = (),
+    overrides: Document | None = None,
 ) -> str:
-    settings = composition.model_dump(mode="json", exclude_defaults=True)
+    settings = overrides or composition.model_dump(mode="json", exclude_defaults=True)
     tenant = {"slug": composition.slug, "version": version} | settings
     shared = {
         key: [config.model_dump(mode="json", exclude_defaults=True) for config in configs]

@@ -93,18 +93,18 @@ def _forcing(decision: Decision) -> tuple[str, str]:
     return f"Force {forcing.pre_tool}", reason
 
 
-def explain_tools(decision: Decision, toolset: Toolset) -> list[ToolNote]:
-    """The kept tools first."""
-    notes = [_tool_note(decision, tool.name) for tool in toolset.tools]
+def explain_tools(decision: Decision, toolset: Toolset, *, quotes: bool = True) -> list[ToolNote]:
+    """The kept tools first. Without `quotes`, no word of the message is given away."""
+    notes = [_tool_note(decision, tool.name, quotes) for tool in toolset.tools]
     return sorted(notes, key=lambda note: not note.is_kept)
 
 
-def _tool_note(decision: Decision, name: str) -> ToolNote:
+def _tool_note(decision: Decision, name: str, quotes: bool) -> ToolNote:
     reason = decision.reasons.get(name)
     if reason is None:
         is_outside = name in decision.outside
         return ToolNote(name, False, "another capability's" if is_outside else "no keyword matches")
-    keywords = decision.verdict.matched_tool_keywords.get(name, ())
+    keywords = decision.verdict.matched_tool_keywords.get(name, ()) if quotes else ["a keyword"]
     return ToolNote(name, True, _KEPT.get(reason) or f"matches {_listed(keywords)}")
 
 

@@ -13,6 +13,7 @@ UNSPACED_RUN = regex.compile(f"[{_UNSPACED}]+")
 # Marks count, or Hindi and Arabic words would be cut at each vowel sign. An emoji's selector is a
 # mark too, but belongs to no word.
 _IN_A_WORD = regex.compile(rf"[\p{{L}}\p{{N}}\p{{Mn}}\p{{Mc}}--[{_UNSPACED}\p{{VS}}]]", regex.V1)
+WORD = regex.compile(f"{_IN_A_WORD.pattern}+", regex.V1)
 # No language stacks this many, and NFC takes quadratic time to sort them.
 _PILE_OF_MARKS = regex.compile(r"\p{M}{31,}")
 _SIBILANTS = ("s", "x", "z", "ch", "sh")

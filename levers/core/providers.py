@@ -1,10 +1,10 @@
 """Where calls are sent."""
 
 from collections.abc import Mapping
-from typing import Literal, TypeVar, get_args
+from typing import Literal, Self, TypeVar, get_args
 from urllib.parse import urlsplit
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator
 
 from levers.core.fields import Slug, Url, Variable
 from levers.core.validation import Schema
@@ -26,6 +26,7 @@ class ProviderConfig(Schema):
     kind: ProviderKind
     base_url: Url = Field(default="", validate_default=True)
     api_key_env: Variable = ""
+    _stored_key: str = PrivateAttr("")  # No field, so that no file, reply or log can show it.
 
     @field_validator("base_url")
     @classmethod
@@ -33,6 +34,15 @@ class ProviderConfig(Schema):
         if not url and info.data.get("kind") == "openai-compatible":
             raise ValueError("an openai-compatible provider needs one")
         return url.rstrip("/")
+
+    def with_key(self, key: str) -> Self:
+        keyed = self.model_copy()
+        keyed._stored_key = key
+        return keyed
+
+    @property
+    def stored_key(self) -> str:
+        return self._stored_key
 
     @property
     def api_root(self) -> str:

@@ -14,6 +14,13 @@ _STOP_WORDS = frozenset(
         who why will with would you your"""
     ).words
 )
+_EVERYDAY = _STOP_WORDS - {"tool", "us", "t", "s"}
+
+
+def is_everyday(keyword: str) -> bool:
+    """Whether it would match nearly any English message."""
+    stem = keyword.rstrip("*").casefold()
+    return stem in _EVERYDAY or (len(stem) < min(3, len(keyword)) and stem.isascii())
 
 
 def words_of_names(text: str) -> Text:

@@ -47,6 +47,7 @@ class Migration(migrations.Migration):
                     models.BooleanField(
                         default=True,
                         help_text="Its thinking blocks are refused once its list of tools changes.",
+                        verbose_name="thinking is tied to the tools",
                     ),
                 ),
                 (
@@ -131,6 +132,7 @@ class Migration(migrations.Migration):
                         verbose_name="key variable",
                     ),
                 ),
+                ("sealed_key", models.TextField(blank=True, editable=False)),
             ],
             options={
                 "ordering": ["name"],
@@ -159,11 +161,22 @@ class Migration(migrations.Migration):
                 ),
                 ("slug", models.SlugField(unique=True)),
                 ("name", models.CharField(max_length=200)),
+                ("routing_mode", models.CharField(default="off", max_length=10)),
+                ("withholds_tools", models.BooleanField(default=False)),
                 (
                     "created_at",
                     models.DateTimeField(default=django.utils.timezone.now, editable=False),
                 ),
                 ("cheapest", models.JSONField(default=dict, editable=False)),
+                (
+                    "extends",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="followers",
+                        to="levers.tenant",
+                    ),
+                ),
             ],
             options={
                 "ordering": ["name", "slug"],
@@ -192,14 +205,7 @@ class Migration(migrations.Migration):
                     models.DateTimeField(default=django.utils.timezone.now, editable=False),
                 ),
                 ("revoked_at", models.DateTimeField(editable=False, null=True)),
-                (
-                    "tenants",
-                    models.ManyToManyField(
-                        help_text="A key for several tenants needs the X-Levers-Tenant header on each call.",
-                        related_name="keys",
-                        to="levers.tenant",
-                    ),
-                ),
+                ("tenants", models.ManyToManyField(related_name="keys", to="levers.tenant")),
             ],
             options={
                 "ordering": ["-created_at"],
@@ -217,8 +223,10 @@ class Migration(migrations.Migration):
                 ),
                 ("number", models.PositiveIntegerField()),
                 ("document", models.JSONField()),
+                ("overrides", models.JSONField(null=True)),
                 ("changes", models.JSONField(default=list)),
                 ("author", models.CharField(max_length=200)),
+                ("reason", models.TextField(blank=True)),
                 ("published_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "tenant",
@@ -318,6 +326,48 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Membership",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[("viewer", "Viewer"), ("editor", "Editor"), ("owner", "Owner")],
+                        max_length=10,
+                    ),
+                ),
+                ("reads_text", models.BooleanField(default=False)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memberships",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="members",
+                        to="levers.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["user__username"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("tenant", "user"), name="member_once")
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="CatalogueTool",
             fields=[
                 (
@@ -357,9 +407,21 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("slug", models.SlugField(db_index=False, verbose_name="tenant's slug")),
+                ("slug", models.SlugField(blank=True, db_index=False)),
                 ("at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("actor", models.CharField(max_length=200)),
+                (
+                    "via",
+                    models.CharField(
+                        choices=[
+                            ("page", "Page"),
+                            ("api", "API"),
+                            ("command", "Command"),
+                            ("automation", "Automation"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
                 ("action", models.CharField(max_length=30)),
                 ("detail", models.TextField()),
                 ("reason", models.TextField(blank=True)),

@@ -8,11 +8,12 @@ from datetime import UTC, datetime
 
 from django.db import transaction
 
-from levers.core.composition import Composition
+from levers.actors import Actor
 from levers.core.events import Event
 from levers.core.live import LiveTenant
 from levers.models import McpServer, Tenant, Version
 from levers.publishing import create_tenant, publish
+from levers.references import read_composition
 from runtime.demo.player import Player
 from runtime.demo.samples import Sample, load_samples
 from runtime.demo.tool_server import server_config
@@ -22,7 +23,7 @@ from telemetry.sink import store_events
 
 DAYS, DAYS_ENFORCED = 30, 8
 _DAY = 86400
-_AUTHOR = "demo"
+_AUTHOR = Actor("demo")
 
 
 def fill_history() -> Iterator[tuple[int, int]]:
@@ -50,7 +51,8 @@ def _versions(sample: Sample, now: float) -> list[tuple[float, LiveTenant]]:
     """The tenant's versions with the time each went live, newest first."""
     # Each time, because it names the Python that is running now.
     server = {"document": server_config(sample.slug).document()}
-    McpServer.objects.update_or_create(server, name=sample.slug)
+    if "extends" not in sample.composition:
+        McpServer.objects.update_or_create(server, name=sample.slug)
     tenant = Tenant.objects.filter(slug=sample.slug).first() or _create(sample, now)
     return [(v.published_at.timestamp(), v.as_live) for v in tenant.versions.all()]
 
@@ -58,7 +60,12 @@ def _versions(sample: Sample, now: float) -> list[tuple[float, LiveTenant]]:
 def _create(sample: Sample, now: float) -> Tenant:
     runtime = {"model": {"model_name": sample.model}, "system_prompt": sample.system}
     wiring = {"default_provider": "simulator", "mcp_servers": [sample.slug]}
-    final = Composition.parse(runtime | sample.composition | wiring)
+    written = (
+        sample.composition
+        if "extends" in sample.composition
+        else runtime | sample.composition | wiring
+    )
+    final = read_composition(written, _AUTHOR, None)
     # A tenant that enforces has observed first, or it would have no evidence to show.
     is_enforced = final.tool_routing_mode == "enforce"
     first = final.changed(tool_routing_mode="observe") if is_enforced else final

@@ -67,4 +67,6 @@ class Sample(Struct):
 
 def load_samples() -> list[Sample]:
     paths = sorted(Path(__file__).with_name("tenants").glob("*.yaml"))
-    return [msgspec.yaml.decode(path.read_bytes(), type=Sample) for path in paths]
+    files = {path.stem: msgspec.yaml.decode(path.read_bytes()) for path in paths}
+    wholes = (files.get(own["composition"].get("extends"), {}) | own for own in files.values())
+    return [msgspec.convert(whole, Sample) for whole in wholes]

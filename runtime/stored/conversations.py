@@ -10,14 +10,17 @@ import msgspec
 from django.db import transaction
 from django.utils import timezone
 
+from levers.actors import Actor
 from levers.core.live import LiveTenant
 from levers.models import Tenant
+from levers.tenants import lock_tenants
 from runtime import models
 from runtime.agent.config import RunScope
 from runtime.agent.conversation import Conversation, Head, TurnRecord, busy, no_result, not_theirs
 from runtime.agent.errors import TurnError
 from runtime.providers.messages import AIMessage, Message
 from runtime.stored.database import off_the_loop
+from telemetry.retention import note_expiry
 
 logger = logging.getLogger(__name__)
 
@@ -124,3 +127,16 @@ def erase_expired_conversations(tenant: Tenant, now: datetime) -> None:
     expired = tenant.conversations.filter(updated_at__lt=oldest)
     while ids := list(expired.values_list("pk", flat=True)[:_ERASED_AT_ONCE]):
         expired.filter(pk__in=ids).delete()
+        note_expiry(tenant, now)
+
+
+@transaction.atomic
+def erase_conversation(tenant: Tenant, key: str, actor: Actor) -> bool:
+    """All its text: in its turns, in the runtime and in an episode. The numbers stay."""
+    lock_tenants([tenant.pk])
+    turns = tenant.turns.filter(conversation=key).update(situation=None, reply="")
+    stored = tenant.conversations.filter(key=key).delete()[0]
+    episodes = tenant.memories.filter(conversation=key).delete()[0] if key else 0
+    if is_found := bool(turns or stored or episodes):
+        actor.did("data erased", tenant, f"The text of conversation {key}.")
+    return is_found

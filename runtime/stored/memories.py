@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Case, Expression, QuerySet, Value, When
 
+from levers.actors import Actor
 from runtime import models
 from runtime.agent.memory import LOADED_PER_LAYER, Layer, Memory, MemoryStore, NewMemory
 from runtime.stored.database import off_the_loop
@@ -52,3 +54,9 @@ class StoredMemories(MemoryStore):
             return loaded
 
         return await off_the_loop(load)()
+
+
+@transaction.atomic
+def erase_memory(memory: models.Memory, actor: Actor) -> None:
+    actor.did("data erased", memory.tenant, f"Memory {memory.pk}.")
+    memory.delete()

@@ -10,9 +10,10 @@ from typing import Any, BinaryIO, NoReturn
 from django.core.management.base import BaseCommand, CommandError
 from tqdm import tqdm
 
+from levers.actors import Actor
 from levers.core.validation import CompositionError
 from levers.core.wire import MalformedError
-from levers.models import Tenant
+from levers.models import Tenant, Via
 from levers.tenants import UnknownTenantError
 from telemetry.replay import replay, stale_turns
 
@@ -37,11 +38,11 @@ class LeversCommand(BaseCommand):
             raise CommandError(error) from None
 
 
-def author() -> str:
+def author() -> Actor:
     try:
-        return f"{getpass.getuser()} (command line)"
+        return Actor(getpass.getuser(), Via.COMMAND)
     except (KeyError, OSError):  # A container's user may have no name.
-        return "command line"
+        return Actor("command line", Via.COMMAND)
 
 
 def open_input(name: str) -> BinaryIO:

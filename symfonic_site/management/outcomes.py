@@ -1,15 +1,17 @@
 """What a command prints when it has published, or has tried it in a dry run."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from django.core.management.base import BaseCommand
 
+from dashboard.followers import effect_on_followers
 from dashboard.formats import dollars, percent
 from dashboard.verdicts import ROUTING, verdict_line
 from levers.core.composition import Composition
 from levers.models import Tenant, Version
-from levers.tenants import with_live_versions
-from symfonic_site.management.base import progress, replay_with_progress
+from levers.tenants import descendant_ids, with_live_versions
+from symfonic_site.management.base import author, progress, replay_with_progress
 from telemetry.forecast.stored import current_forecast
 from telemetry.previews import compare
 from telemetry.readiness import readiness_by_lever
@@ -38,6 +40,15 @@ def show_published(
     for tenant in with_live_versions().filter(slug=composition.slug):
         for line in _replay(tenant, composition) if dry_run else _verdicts(tenant):
             command.stdout.write(f"  {line}")
+        for line in _followers(tenant, composition, dry_run=dry_run):
+            command.stdout.write(f"  {line}")
+
+
+def _followers(base: Tenant, composition: Composition, *, dry_run: bool) -> list[str]:
+    if dry_run:
+        return list(chain(*effect_on_followers(base, composition, author())))
+    count = len(descendant_ids(base))
+    return [f"Tenants that follow it: {count:,}."] if count else []
 
 
 def _reach(composition: Composition, *, is_rolling: bool) -> str:

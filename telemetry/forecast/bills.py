@@ -33,6 +33,8 @@ class ModelBills(Struct):
     observed: float  # With every tool sent, and all else as it was.
     enforced: dict[str, float]
     narrowed_calls: dict[str, int]
+    withheld_tokens: int
+    forced_turn_calls: int
 
     @property
     def ranking(self) -> list[str]:
@@ -61,6 +63,7 @@ class Forecast(Struct):
     # What each of L3's switches saved where it was enforced, and would have saved elsewhere.
     scope_saved: float = 0.0
     scope_would_save: float = 0.0
+    refusal_saves: float = 0.0
     memory_saved: float = 0.0
     memory_would_save: float = 0.0
     memory_turns: int = 0  # Action turns of the runtime that the filter observed.
@@ -141,7 +144,7 @@ def model_bills(calls: Sequence[PastCall], rules: Rules) -> list[ModelBills]:
     by_model: dict[str, list[PastCall]] = defaultdict(list)
     for call in calls:
         by_model[call.model].append(call)
-    models = []
+    models, forced_turns = [], {call.turn for call in calls if call.forced_tool}
     for model, own in by_model.items():
         outcomes = {name: outcome[model] for name, outcome in played.items()}
         sent, is_billed = outcomes["sent"].cost, all(call.paid is not None for call in own)
@@ -161,6 +164,8 @@ def model_bills(calls: Sequence[PastCall], rules: Rules) -> list[ModelBills]:
                 bills["observed"],
                 {name: bills[name] for name in possible},
                 {name: outcomes[name].narrowed_calls for name in possible},
+                sum(call.withheld_tokens for call in own),
+                sum(call.turn in forced_turns for call in own),
             )
         )
     return sorted(models, key=lambda bills: -bills.calls)
@@ -175,7 +180,8 @@ def _count_scope(
     single = [paid[0] for paid in costs.values() if len(paid) == 1]
     if single and traffic.since:
         refused = tenant.turns.filter(at__gte=traffic.since, off_topic=True, is_sent=False)
-        forecast.scope_saved = refused.count() * fmean(single)
+        forecast.refusal_saves = fmean(single)
+        forecast.scope_saved = refused.count() * forecast.refusal_saves
 
 
 def _count_memory(forecast: Forecast, traffic: Traffic, by_turn: dict[str, list[PastCall]]) -> None:

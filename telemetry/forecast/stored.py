@@ -1,7 +1,6 @@
 """Keeps each tenant's forecast, and with it the order of deliveries that `auto` goes by."""
 
 import hashlib
-from collections.abc import Iterable
 from datetime import timedelta
 
 import msgspec
@@ -13,6 +12,7 @@ from levers.core.rules import Rules
 from levers.models import Tenant
 from levers.tenants import lock_tenants
 from telemetry.costs import usage_rollups
+from telemetry.forecast.attribution import attribute_savings
 from telemetry.forecast.bills import Forecast, forecast_for
 from telemetry.models import Grain, RoutingRollup, StoredForecast
 from telemetry.rollups import buckets
@@ -43,19 +43,16 @@ def remake_forecast(tenant: Tenant) -> Forecast:
     with transaction.atomic():
         for row in lock_tenants([tenant.pk]).values():
             result = {"result": msgspec.json.decode(msgspec.json.encode(forecast))}
+            last = StoredForecast.objects.filter(tenant=row).values_list("made_at", flat=True)
+            if forecast.days:
+                covered = now - timedelta(days=forecast.days)
+                attribute_savings(row, forecast, min([covered, *last]))
             StoredForecast.objects.update_or_create(values | result, tenant=row)
             # Imports say too little of real timing to overrule the default.
             if forecast.days and row.cheapest != forecast.cheapest:
                 row.cheapest = forecast.cheapest
                 row.save(update_fields=["cheapest"])
     return forecast
-
-
-def stored_forecasts(tenants: Iterable[Tenant]) -> dict[int, Forecast]:
-    """Those that were made for the live settings, however old. It makes none."""
-    digests = {tenant.pk: settings_digest(tenant.live.rules) for tenant in tenants}
-    rows = StoredForecast.objects.filter(tenant__in=list(digests))
-    return {row.pk: _read(row) for row in rows if row.settings == digests[row.pk]}
 
 
 def _read(stored: StoredForecast) -> Forecast:

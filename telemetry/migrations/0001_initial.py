@@ -89,6 +89,26 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Standing",
+            fields=[
+                (
+                    "tenant",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="standing",
+                        serialize=False,
+                        to="levers.tenant",
+                    ),
+                ),
+                ("settings", models.CharField(max_length=32)),
+                ("turns", models.BigIntegerField()),
+                ("verdict", models.CharField(max_length=20)),
+                ("monthly_saving", models.FloatField(null=True)),
+                ("checked_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="StoredForecast",
             fields=[
                 (
@@ -134,6 +154,33 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Upload",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("stored_as", models.CharField(max_length=32)),
+                ("tools", models.TextField()),
+                ("total", models.PositiveIntegerField(default=0)),
+                ("done", models.PositiveIntegerField(default=0)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("touched_at", models.DateTimeField(null=True)),
+                ("result", models.JSONField(null=True)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="uploads",
+                        to="levers.tenant",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Call",
             fields=[
                 ("uncached", models.BigIntegerField(default=0)),
@@ -154,6 +201,7 @@ class Migration(migrations.Migration):
                 ("simulated", models.BooleanField()),
                 ("model", models.CharField(max_length=200)),
                 ("role", models.CharField(blank=True, max_length=20)),
+                ("procedure", models.CharField(blank=True, max_length=200)),
                 ("status", models.PositiveSmallIntegerField()),
                 ("outcome", models.CharField(max_length=12)),
                 ("duration_ms", models.PositiveIntegerField()),
@@ -262,6 +310,7 @@ class Migration(migrations.Migration):
                 ("kind", models.CharField(max_length=20)),
                 ("cause", models.CharField(max_length=20)),
                 ("refusals", models.BigIntegerField()),
+                ("saved_cost", models.BigIntegerField(db_default=0)),
                 (
                     "tenant",
                     models.ForeignKey(
@@ -309,6 +358,7 @@ class Migration(migrations.Migration):
                 ("off_topic_turns", models.BigIntegerField()),
                 ("right_refusals", models.BigIntegerField()),
                 ("wrong_refusals", models.BigIntegerField()),
+                ("copied_marks", models.BigIntegerField()),
                 ("presumed_wrong_refusals", models.BigIntegerField()),
                 ("schema_tokens", models.BigIntegerField()),
                 ("saved_tokens", models.BigIntegerField()),
@@ -460,6 +510,7 @@ class Migration(migrations.Migration):
                 ("fair_under", models.CharField(blank=True, max_length=16)),
                 ("shown_as_miss", models.BooleanField(default=False)),
                 ("refusal_is_right", models.BooleanField(null=True)),
+                ("mark_is_copied", models.BooleanField(default=False)),
                 (
                     "tenant",
                     models.ForeignKey(
@@ -474,6 +525,10 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(fields=["tenant", "judged_rules"], name="turn_by_rules"),
                     models.Index(fields=["tenant", "at"], name="turn_by_time"),
+                    models.Index(fields=["at"], name="turn_of_anyone"),
+                    models.Index(
+                        fields=["tenant", "conversation", "at"], name="turn_by_conversation"
+                    ),
                     models.Index(
                         condition=models.Q(("situation__isnull", False)),
                         fields=["tenant", "at"],
@@ -529,12 +584,15 @@ class Migration(migrations.Migration):
                 ("provider", models.CharField(max_length=50)),
                 ("simulated", models.BooleanField()),
                 ("model", models.CharField(max_length=200)),
+                ("role", models.CharField(blank=True, max_length=20)),
+                ("procedure", models.CharField(blank=True, max_length=200)),
                 ("obstacle", models.CharField(blank=True, max_length=20)),
                 ("calls", models.BigIntegerField()),
                 ("failed_calls", models.BigIntegerField()),
                 ("estimated_calls", models.BigIntegerField()),
                 ("unpriced_calls", models.BigIntegerField()),
                 ("narrowed_calls", models.BigIntegerField()),
+                ("saved_cost", models.BigIntegerField(db_default=0)),
                 (
                     "tenant",
                     models.ForeignKey(
@@ -556,6 +614,8 @@ class Migration(migrations.Migration):
                             "provider",
                             "simulated",
                             "model",
+                            "role",
+                            "procedure",
                             "obstacle",
                         ),
                         name="usage_bucket",

@@ -89,15 +89,15 @@ def test_memories_are_added_searched_edited_and_deleted(tenant, api):
 
 
 def test_a_memory_written_in_the_admin_reaches_the_model(hosted, admin_client, api, tenant):
-    form = {"tenant": tenant.pk, "layer": "semantic", "text": "Zebras are welcome"}
-    admin_client.post("/admin/runtime/memory/add/", form)
+    form = {"layer": "semantic", "text": "Zebras are welcome"}
+    admin_client.post("/tenants/shop/memories/", form)
     api("post", TURNS, {"message": "hello"})
     assert b"Zebras are welcome" in hosted.received[0].body
-    assert "Zebras" in admin_client.get("/admin/runtime/memory/?q=zebra").text
+    assert "Zebras" in admin_client.get("/tenants/shop/memories/?q=zebra").text
 
 
-def test_only_a_superuser_defines_an_mcp_server(db, admin_client, staff):
-    editor = staff(*(f"{verb}_mcpserver" for verb in ("add", "change", "view", "delete")))
+def test_only_an_administrator_defines_an_mcp_server(tenant, admin_client, member):
+    editor = member("owner")
     form = {"name": "files", "command": "npx 'my server' --ro", "pass_env": "A_KEY, B_KEY"}
     assert editor.post("/admin/levers/mcpserver/add/", form).status_code == 403
     assert caller(editor)("put", "/mcp-servers", SERVER).status_code == 403
@@ -109,13 +109,11 @@ def test_only_a_superuser_defines_an_mcp_server(db, admin_client, staff):
     assert (config.command, config.pass_env) == (("npx", "my server", "--ro"), ("A_KEY", "B_KEY"))
 
 
-def test_reading_someone_elses_conversation_is_a_right_of_its_own(hosted, api, staff):
+def test_reading_someone_elses_conversation_is_a_right_of_its_own(hosted, api, member):
     api("post", TURNS, {"message": "My secret", "conversation_id": "c", "end_user": "ada"})
     path = "/tenants/shop/playground/"
-    assert staff("view_tenant").get(path).status_code == 403
-    player = staff("add_conversation")
-    assert [player.get(path + query).status_code for query in ("", "?conversation=c")] == [200, 403]
-    assert (
-        "My secret"
-        in staff("add_conversation", "view_conversation").get(f"{path}?conversation=c").text
-    )
+    assert member("viewer").get(path).status_code == 403
+    reader = member("viewer", text=True)
+    assert "My secret" in reader.get(f"{path}?conversation=c").text
+    assert member("owner").get(f"{path}?conversation=c").status_code == 403
+    assert caller(reader)("post", TURNS, {"message": "hi"}).status_code == 403

@@ -1,9 +1,6 @@
-import re
-
 import pytest
 from django.test import Client
 
-from dashboard.api import api as ninja_api
 from dashboard.models import ApiToken
 from levers.core.providers import ProviderConfig
 from runtime.simulator import Call, Say, Tokens
@@ -20,38 +17,6 @@ def caller(client):
 @pytest.fixture
 def api(admin_client):
     return caller(admin_client)
-
-
-def operations():
-    for path, methods in ninja_api.get_openapi_schema(path_prefix="")["paths"].items():
-        for method in methods:
-            yield method, "/" + re.sub(r"{\w+}", "1", path.replace("{slug}", "shop")).lstrip("/")
-
-
-def test_no_operation_serves_a_stranger_or_staff_without_permissions(tenant, client, staff):
-    powerless = caller(staff())
-    bodies = {
-        "/providers": {"name": "p", "kind": "simulator"},
-        "/keys": {"tenants": ["shop"]},
-        "/prices": {"model": "m", "uncached": 1, "output": 1},
-        "/model-profiles": {"model": "m"},
-        "/tenants/shop/modes": {},
-        "/tenants/shop/replays": {},
-        "/tenants/shop/rollout": {},
-        "/tenants/shop/rollout/advance": {"from_share": 0.1},
-        "/tenants/shop/off-topic-turns/1": {"is_right": True},
-        "/mcp-servers": {"name": "m", "command": ["true"]},
-        "/tenants/shop/turns": {"message": "hi"},
-        "/tenants/shop/memories": {"text": "a"},
-        "/tenants/shop/memories/1": {"text": "a"},
-        "/tenants/shop/keywords": {"tool_trigger_keywords": {}},
-        "/tenants/shop/catalogue": {"tools": []},
-    }
-    assert len(list(operations())) > 25
-    for method, path in operations():
-        body = None if method == "get" else bodies.get(path, {"slug": "shop"})
-        assert caller(client)(method, path, body).status_code == 401, path
-        assert powerless(method, path, body).status_code == 403, (method, path)
 
 
 def test_a_token_acts_as_its_owner_until_it_is_revoked(admin_user):

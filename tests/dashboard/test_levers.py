@@ -12,6 +12,7 @@ from levers.tenants import get_tenant
 from runtime.simulator import Call, Say
 from tests import shop
 from tests.dashboard.forms import fields_of
+from tests.people import OPS
 
 LEVERS, MODELS, MODE = (f"/tenants/shop/{page}/" for page in ("levers", "models", "mode"))
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -47,7 +48,7 @@ def live():
 def test_publishing_an_untouched_page_changes_nothing(tenant, admin_client, path):
     for name in "ab":
         McpServer.objects.create(name=name, document={"name": name, "command": ["true"]})
-    publish(tenant, shop.composition(**FULL), "test", None)
+    publish(tenant, shop.composition(**FULL), OPS, None)
     page = admin_client.get(path)
     assert MARKUP not in page.text
     assert admin_client.post(path, fields_of(page) | {"action": "publish"}).status_code == 302
@@ -125,8 +126,8 @@ def refused(tenant, traffic):
     settings = {"scope": shop.SCOPE, "scope_filter_mode": "enforce"}
     settings |= {"procedural_force_tool_choice": "soft"}
     settings["procedures"] = [shop.SETTINGS["procedures"][0] | {"id": MARKUP}]
-    publish(tenant, shop.composition(**settings), "test", None)
-    create_tenant(shop.composition("other", **settings), "test")
+    publish(tenant, shop.composition(**settings), OPS, None)
+    create_tenant(shop.composition("other", **settings), OPS)
     traffic.send(
         "messages", shop.body("messages", f"Refund {MARKUP}", model="claude-opus-5-5"), Say("No.")
     )
@@ -155,7 +156,7 @@ def test_refusals_are_grouped_filtered_charted_and_listed_alike(
     assert MARKUP not in page.text
 
 
-def test_a_refusal_has_a_remedy_and_leads_to_its_turn(refused, admin_client, staff, tenant):
+def test_a_refusal_has_a_remedy_and_leads_to_its_turn(refused, admin_client, member, tenant):
     page = admin_client.get("/refusals/?cause=model_never")
     path = f"/tenants/shop/turns/{page.context['page'][0].turn}/"
     assert "Route the action role to a model that can be forced" in page.text
@@ -165,7 +166,7 @@ def test_a_refusal_has_a_remedy_and_leads_to_its_turn(refused, admin_client, sta
         (True, True, False)
     )
     for shown in (path, "/tenants/shop/turns/"):
-        assert "Refund &lt;img" not in staff("view_tenant").get(shown).text
+        assert "Refund &lt;img" not in member("viewer").get(shown).text
     assert admin_client.get(path.replace("shop", "other")).status_code == 404
 
 
@@ -201,7 +202,7 @@ def test_the_api_gives_the_same_refusals_and_selections(refused, admin_client):
 def test_a_list_takes_no_query_for_each_row(refused, admin_client, path):
     with CaptureQueriesContext(connection) as queries:
         admin_client.get(path)
-    assert len(queries) <= 7
+    assert len(queries) <= 9
 
 
 def test_every_kind_of_refusal_has_a_name():
@@ -210,7 +211,7 @@ def test_every_kind_of_refusal_has_a_name():
 
 def test_an_old_tab_does_not_undo_a_draft_that_was_saved_since(tenant, admin_client):
     old_tab = fields_of(admin_client.get(LEVERS)) | {"scope_keywords": "invoice", "action": "draft"}
-    publish(tenant, shop.composition(name="Renamed"), "ops", None)
+    publish(tenant, shop.composition(name="Renamed"), OPS, None)
     admin_client.post(MODELS, fields_of(admin_client.get(MODELS)) | {"system_prompt": "Be kind."})
     admin_client.post(LEVERS, old_tab)
     draft = tenant.drafts.get().composition

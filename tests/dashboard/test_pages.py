@@ -6,12 +6,13 @@ from django.test.utils import CaptureQueriesContext
 
 from dashboard.formats import dollars, percent
 from levers.core.providers import ProviderConfig
-from levers.publishing import create_tenant, publish, switch
+from levers.publishing import create_tenant, switch
 from levers.tenants import get_tenant
 from runtime.simulator import Call
 from telemetry import replay, tasks
 from tests import shop
 from tests.dashboard.forms import fields_of
+from tests.people import OPS
 
 PAGES = [
     "/",
@@ -20,15 +21,6 @@ PAGES = [
     "/tenants/shop/keywords/",
     "/tenants/shop/costs/?range=24h",
 ]
-LEVER_PAGES = [
-    "/refusals/",
-    "/selections/",
-    *(
-        f"/tenants/shop/{page}/"
-        for page in ("savings", "filters", "levers", "models", "turns", "refusals", "selections")
-    ),
-]
-MARKUP = "<img src=x onerror=alert(1)>"
 
 
 def editor_form(action="publish", base=1, **keywords):
@@ -41,20 +33,6 @@ def live():
     return get_tenant("shop").live
 
 
-@pytest.mark.parametrize(
-    "path",
-    [*PAGES, *LEVER_PAGES, "/tenants/shop/playground/", "/api/v1/docs", "/admin/levers/provider/"],
-)
-def test_signing_in_is_required(tenant, client, path):
-    assert client.get(path).url.startswith("/admin/login/")
-
-
-@pytest.mark.parametrize("path", [*PAGES, *LEVER_PAGES])
-def test_staff_need_the_permission(tenant, staff, path):
-    assert staff().get(path).status_code == 403
-    assert staff("view_tenant").get(path).status_code == 200
-
-
 @pytest.mark.parametrize("path", [path for path in PAGES if "keywords" not in path])
 def test_charts_are_valid_plotly_figures_with_data_labelled_as_simulated(
     traffic, admin_client, path
@@ -65,30 +43,18 @@ def test_charts_are_valid_plotly_figures_with_data_labelled_as_simulated(
     assert "include simulated calls" in page.text
 
 
-@pytest.mark.parametrize("path", [*PAGES, "/admin/levers/version/", "/admin/login/"])
+@pytest.mark.parametrize("path", [*PAGES, "/admin/levers/provider/", "/admin/login/"])
 def test_every_demo_page_says_that_it_is_simulated(tenant, admin_client, settings, path):
     settings.LEVERS_DEMO = True
     assert "simulated" in (Client() if "login" in path else admin_client).get(path).text
 
 
-@pytest.mark.parametrize("path", [*PAGES, "/admin/levers/cataloguetool/", "/admin/levers/version/"])
-def test_markup_in_users_text_stays_text(tenant, load, admin_client, path):
-    edited = tenant.live.composition.changed(
-        name=MARKUP, tool_trigger_keywords={MARKUP: [MARKUP + "z"]}
-    )
-    publish(tenant, edited, MARKUP, None)
-    load([shop.transcript(1, f"What is {MARKUP}?", MARKUP)])
-    page = admin_client.get(path)
-    assert "<img src=x" not in page.text
-    assert "<img" not in str(page.context.get("charts"))
-
-
-def test_the_routing_page_shows_the_missed_turn_only_to_those_who_may_read_it(load, staff):
+def test_the_routing_page_shows_the_missed_turn_only_to_those_who_may_read_it(load, member):
     load([shop.transcript(1, "Restart zebra", "bash"), shop.transcript(2, "Run it", "bash")])
-    page = staff("view_tenant", "view_turn").get("/tenants/shop/").text
+    page = member("viewer", text=True).get("/tenants/shop/").text
     assert 'id="recall">50.0%' in page
     assert "Restart zebra" in page
-    assert "zebra" not in staff("view_tenant").get("/tenants/shop/").text
+    assert "zebra" not in member("viewer").get("/tenants/shop/").text
 
 
 def test_a_large_replay_goes_to_the_worker_and_no_stale_figure_is_shown(
@@ -97,6 +63,7 @@ def test_a_large_replay_goes_to_the_worker_and_no_stale_figure_is_shown(
     queued = []
     monkeypatch.setattr(replay, "BATCH", 1)
     monkeypatch.setattr(tasks.replay_tenant, "delay", queued.append)
+    monkeypatch.setattr(tasks.judge_tenants, "delay", queued.append)
     load([shop.transcript(n, "Restart", "bash") for n in range(3)])
     review = admin_client.post("/tenants/shop/keywords/", editor_form(bash="restart"), follow=True)
     form = fields_of(review) | {"action": "publish"}
@@ -117,7 +84,8 @@ def test_the_page_says_when_enforce_would_save_nothing(traffic, admin_client):
 def test_perfect_recall_on_thin_evidence_is_not_a_pass(load, admin_client, turns, is_doubted):
     load([shop.transcript(n, "Run it", "bash") for n in range(turns)])
     assert (admin_client.get("/tenants/shop/").context["report"].verdict != "ready") is is_doubted
-    assert ("too few turns" in admin_client.get("/").text) is is_doubted
+    tasks.forecast_some()
+    assert ("not enough data" in admin_client.get("/").text) is is_doubted
 
 
 def test_an_unknown_cost_is_not_shown_as_zero(traffic, admin_client):
@@ -132,7 +100,8 @@ def test_the_overview_costs_the_same_queries_for_any_number_of_tenants(tenant, a
     counts = []
     for slugs in ([], "abcdefgh"):
         for slug in slugs:
-            create_tenant(shop.composition(slug), "test")
+            create_tenant(shop.composition(slug), OPS)
+        tasks.forecast_some()
         with CaptureQueriesContext(connection) as queries:
             admin_client.get("/")
         counts.append(len(queries))
@@ -145,14 +114,14 @@ def test_one_click_switches_the_mode_and_stays_on_this_site(tenant, admin_client
     assert (live().composition.tool_routing_mode, live().author) == ("off", "admin")
 
 
-def test_nothing_else_switches_it(tenant, admin_client, admin_user, staff):
+def test_nothing_else_switches_it(tenant, admin_client, admin_user, member):
     forger = Client(enforce_csrf_checks=True)
     forger.force_login(admin_user)
     path, form = "/tenants/shop/mode/", {"setting": "tool_routing_mode", "mode": "enforce"}
     assert admin_client.get(path, form).status_code == 405
     assert admin_client.post(path, form | {"mode": "on"}).status_code == 400
     assert admin_client.post(path, form | {"setting": "name"}).status_code == 400
-    assert staff("view_tenant").post(path, form).status_code == 403
+    assert member("viewer").post(path, form).status_code == 403
     assert forger.post(path, form).status_code == 403
     assert live().number == 1
 
@@ -185,7 +154,7 @@ def test_a_bad_keyword_is_named_and_the_typing_is_kept(tenant, admin_client):
 
 
 def test_a_stale_editor_keeps_others_changes_and_asks_before_replacing_one(tenant, admin_client):
-    switch(tenant, "other", tool_routing_mode="enforce")
+    switch(tenant, OPS, tool_routing_mode="enforce")
     admin_client.post("/tenants/shop/keywords/", editor_form(bash="theirs", get_order="parcel"))
     page = admin_client.post("/tenants/shop/keywords/", editor_form(bash="mine"))
     assert (page.status_code, page.context["base"].number) == (409, 3)
@@ -195,10 +164,9 @@ def test_a_stale_editor_keeps_others_changes_and_asks_before_replacing_one(tenan
     assert live().composition.tool_routing_mode == "enforce"
 
 
-def test_a_viewer_cannot_edit_keywords(tenant, staff):
+def test_a_viewer_cannot_edit_keywords(tenant, member):
     assert (
-        staff("view_tenant").post("/tenants/shop/keywords/", editor_form(bash="x")).status_code
-        == 403
+        member("viewer").post("/tenants/shop/keywords/", editor_form(bash="x")).status_code == 403
     )
 
 

@@ -18,6 +18,7 @@ from tests import shop
 from tests.dashboard.forms import fields_of
 from tests.dashboard.test_api import caller
 from tests.dashboard.test_pages import editor_form
+from tests.people import OPS
 from tests.telemetry.test_readiness import SHELL, hits, misses
 
 HOME, MODE, KEYWORDS, LEVERS = (f"/tenants/shop/{p}" for p in ("", "mode/", "keywords/", "levers/"))
@@ -53,15 +54,15 @@ def test_enforcing_against_the_verdict_takes_a_confirmation_and_a_reason(
         "enforce",
         MARKUP,
     )
-    assert MARKUP not in admin_client.get("/admin/levers/auditentry/").text
+    assert MARKUP not in admin_client.get("/audit/").text
 
 
 def test_so_does_enforcing_a_capability_or_restoring_a_version_that_enforces(
     tenant, load, admin_client
 ):
     load(misses(20))
-    switch(tenant, "ops", tool_routing_mode="enforce")
-    switch(tenant, "ops", tool_routing_mode="observe")
+    switch(tenant, OPS, tool_routing_mode="enforce")
+    switch(tenant, OPS, tool_routing_mode="observe")
     form = fields_of(admin_client.get(LEVERS)) | {"action": "publish", "capability_mode": "enforce"}
     form |= {"capability_name": "ops", "capability_keywords": "restart", "capability_tools": "bash"}
     pages = {LEVERS: admin_client.post(LEVERS, form, follow=True)}
@@ -76,7 +77,7 @@ def test_so_does_enforcing_a_capability_or_restoring_a_version_that_enforces(
 
 def test_ending_a_rollout_with_plain_enforce_asks_first(tenant, load, admin_client):
     load(hits(200))
-    rollouts.start(tenant, "ops")
+    rollouts.start(tenant, OPS)
     page = admin_client.post(MODE, ENFORCE)
     assert ("ends the guarded rollout" in page.text, Rollout.running().count()) == (True, 1)
     admin_client.post(MODE, fields_of(page))
@@ -95,7 +96,7 @@ def test_an_edit_is_replayed_before_it_is_published_and_again_if_it_changes(load
 
 
 def test_a_large_replay_shows_its_progress_and_then_its_result(
-    tenant, load, admin_client, staff, monkeypatch
+    tenant, load, admin_client, member, monkeypatch
 ):
     monkeypatch.setattr(previews, "AT_ONCE", 1)
     monkeypatch.setattr(tasks.preview, "delay", lambda pk: None)
@@ -105,19 +106,19 @@ def test_a_large_replay_shows_its_progress_and_then_its_result(
         in admin_client.post(KEYWORDS, editor_form(bash="shell"), follow=True).text
     )
     tasks.catch_up()
-    fragment = staff("view_tenant").get(f"/tenants/shop/replays/{tenant.previews.get().pk}/").text
+    fragment = member("viewer").get(f"/tenants/shop/replays/{tenant.previews.get().pk}/").text
     assert ("2 newly fixed" in fragment, "from the shell" in fragment) == (True, False)
 
 
-def test_a_refusal_is_marked_on_its_page_by_one_who_may_read_it(tenant, load, admin_client, staff):
-    publish(tenant, shop.composition(scope=shop.SCOPE), "ops", None)
+def test_a_refusal_is_marked_on_its_page_by_one_who_may_read_it(tenant, load, admin_client, member):
+    publish(tenant, shop.composition(scope=shop.SCOPE), OPS, None)
     load([shop.transcript(1, f"Who is {MARKUP}?", "bash")])
     page, path = (
         admin_client.get("/tenants/shop/filters/"),
         f"{HOME}turns/{tenant.turns.get().pk}/mark/",
     )
     assert ("Who is &lt;img" in page.text, MARKUP in page.text) == (True, False)
-    assert staff("view_tenant", "change_tenant").post(path, {"mark": "right"}).status_code == 403
+    assert member("editor").post(path, {"mark": "right"}).status_code == 403
     admin_client.post(path, {"mark": "right"})
     assert tenant.turns.get().refusal_is_right
 
@@ -141,16 +142,14 @@ def test_the_memories_that_enforce_would_skip_are_listed_and_valued(hosted, tena
 def test_the_savings_page_states_what_it_assumes_of_imports(tenant, load, admin_client):
     load(hits(3))
     assert "Nothing to price yet" in admin_client.get("/tenants/shop/savings/").text
-    publish(tenant, shop.composition(model={"model_name": "gpt-5.4"}), "ops", None)
+    publish(tenant, shop.composition(model={"model_name": "gpt-5.4"}), OPS, None)
     assert "these are assumed" in admin_client.get("/tenants/shop/savings/").text
 
 
 def test_the_page_counts_the_conversations_that_depend_on_the_gateway(
     tenant, traffic, admin_client
 ):
-    publish(
-        tenant, shop.composition(tool_routing_mode="enforce", tool_delivery="auto"), "ops", None
-    )
+    publish(tenant, shop.composition(tool_routing_mode="enforce", tool_delivery="auto"), OPS, None)
     for model in ("claude-opus-5-6", "claude-opus-5-6", "claude-opus-5", "claude-opus-4-6"):
         traffic.send("messages", shop.body("messages", shop.RESTART, model=model))
     assert "2 conversations of the last 7 days depend on" in admin_client.get(HOME).text
@@ -176,14 +175,14 @@ def test_the_api_replays_rolls_out_and_marks(tenant, load, admin_client):
     assert api("post", "/tenants/shop/rollout/advance", {"from_share": 0.1}).json()["share"] == 0.5
     assert [api("delete", "/tenants/shop/rollout").status_code for _ in range(2)] == [204, 409]
     assert "back on observe" in api("get", "/tenants/shop/rollout").json()["outcome"]
-    actions = [entry["action"] for entry in api("get", "/tenants/shop/audit").json()["items"]]
+    actions = [entry["action"] for entry in api("get", "/audit").json()["items"]]
     assert actions[1:4] == ["rollout rolled back", "rollout advanced", "rollout started"]
 
 
 def test_going_back_to_an_unsafe_scope_takes_a_reason(tenant, load, admin_client):
     load(hits(100) + [shop.transcript(f"w{n}", shop.WEATHER, "bash") for n in range(50)])
-    publish(tenant, shop.composition(scope=shop.SCOPE, scope_filter_mode="enforce"), "ops", None)
-    publish(tenant, shop.composition(), "ops", None)
+    publish(tenant, shop.composition(scope=shop.SCOPE, scope_filter_mode="enforce"), OPS, None)
+    publish(tenant, shop.composition(), OPS, None)
     page = admin_client.get("/tenants/shop/versions/2/")
     assert "It would refuse 50 turns wrongly" in page.text
     admin_client.post("/tenants/shop/versions/2/", fields_of(page))
@@ -193,14 +192,14 @@ def test_going_back_to_an_unsafe_scope_takes_a_reason(tenant, load, admin_client
 @pytest.mark.parametrize(("keywords", "objects"), [(["restart"], False), (["x"], True)])
 def test_an_edit_that_makes_an_enforced_map_unsafe_takes_a_reason(tenant, load, keywords, objects):
     load(hits(200))
-    switch(tenant, "ops", tool_routing_mode="enforce")
+    switch(tenant, OPS, tool_routing_mode="enforce")
     changed = shop.KEYWORDS | {"restart_service": keywords, "bash": ["restart"]}
     edited = live().composition.changed(tool_trigger_keywords=changed)
     assert bool(objections(tenant, edited)) == objects
 
 
-def test_a_reader_cannot_search_stored_text_by_replaying_keywords(tenant, staff):
-    api, path = caller(staff("view_tenant")), "/tenants/shop/replays"
+def test_a_reader_cannot_search_stored_text_by_replaying_keywords(tenant, member):
+    api, path = caller(member("viewer")), "/tenants/shop/replays"
     assert api("post", path, {"composition": shop.composition().document()}).status_code == 403
     assert api("post", path, {"version": 1}).status_code == 200
 
@@ -209,17 +208,17 @@ def test_a_rollback_is_not_undone_by_restoring_or_applying_the_rollouts_version(
     tenant, load, admin_client
 ):
     load(hits(200))
-    rollouts.start(tenant, "ops")
+    rollouts.start(tenant, OPS)
     entry = live().composition.document()
-    rollouts.roll_back(tenant, "ops", "It failed.")
+    rollouts.roll_back(tenant, OPS, "It failed.")
     page = admin_client.get("/tenants/shop/versions/2/")
     assert "after a rollout was rolled back: It failed." in page.text
     admin_client.post("/tenants/shop/versions/2/", fields_of(page))
     with pytest.raises(ConflictError, match="add `version: 3`"):
-        apply_file(load_file(json.dumps({"tenants": [entry]})), "cron")
+        apply_file(load_file(json.dumps({"tenants": [entry]})), OPS)
     assert live().composition.tool_routing_mode == "observe"
-    apply_file(load_file(json.dumps({"tenants": [entry | {"version": 3}]})), "ops")
-    switch(tenant, "ops", tool_routing_mode="observe")
+    apply_file(load_file(json.dumps({"tenants": [entry | {"version": 3}]})), OPS)
+    switch(tenant, OPS, tool_routing_mode="observe")
     assert objections(tenant, Composition.parse(entry)) == []
 
 
@@ -227,7 +226,7 @@ def test_a_rollback_is_not_undone_by_restoring_or_applying_the_rollouts_version(
     ("method", "path", "body"),
     [
         ("post", "/tenants/shop/rollout", {"need_approval": True}),
-        ("get", f"/tenants/shop/audit?offset={10**20}", None),
+        ("get", f"/audit?offset={10**20}", None),
         ("put", "/prices", {"model": "m", "uncached": 1, "output": 1, "cache_reads": 0}),
         ("get", f"/tenants?limit={10**20}", None),
     ],
@@ -239,4 +238,11 @@ def test_a_misspelt_field_or_a_vast_page_is_refused(tenant, admin_client, method
 def test_the_list_of_tenants_shows_money_beside_tokens(tenant, traffic, admin_client):
     traffic.send("chat", shop.body("chat", shop.RESTART), Say("Done."))
     tasks.forecast_some()
-    assert " a month</small>" in admin_client.get("/").text
+    assert '/savings/">≈ $' in admin_client.get("/").text
+
+
+def test_a_greeting_that_kept_every_tool_does_not_clear_a_map(tenant, load):
+    load([shop.transcript(1, "Hello")])
+    assert (
+        "too few" in objections(tenant, live().composition.changed(tool_routing_mode="enforce"))[0]
+    )

@@ -1,47 +1,44 @@
-import os
+"""The three daily jobs and the playground, in Chromium."""
+
 import re
 import sys
 from functools import partial
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from benchmarks.browser import chromium_path, launch_chromium, sign_in
 from runtime.simulator import Call, Say
 from tests import shop
 from tests.end_to_end.agents import MessagesAgent
+from tests.end_to_end.browsing import (
+    add_keywords,
+    check_accessible,
+    follow,
+    needs_a_browser,
+    press,
+    publish,
+    signed_in_tab,
+)
 from tests.end_to_end.waiting import eventually
 from tests.runtime.tools import server as mcp_server
 
-pytestmark = pytest.mark.skipif(
-    not chromium_path() and not os.environ.get("CI"), reason="Chromium is not installed"
-)
-expect.set_options(timeout=30_000)
+pytestmark = needs_a_browser
+MARKUP = "<img src=x>"
 
 
 @pytest.fixture
 def tab(server):
-    with sync_playwright() as driver:
-        page, problems = launch_chromium(driver).new_page(), []
-        page.on("pageerror", problems.append)
-        page.on(
-            "console", lambda message: message.type == "error" and problems.append(message.text)
-        )
-        page.on(
-            "request", lambda r: r.url.startswith((server.url, "data:")) or problems.append(r.url)
-        )
-        sign_in(page, server)
+    with signed_in_tab(server, timezone_id="Asia/Tokyo") as page:
         yield page
-    assert problems == []
 
 
-def publish(tab):
-    """Returns the replay that was shown first."""
-    tab.get_by_role("button", name="Publish").click()
-    expect(tab.locator("#replay")).to_contain_text("newly fixed")
-    shown = tab.locator("#replay").inner_text()
-    tab.get_by_role("button", name="Publish").click()
-    return shown
+def check_every_look(tab):
+    check_accessible(tab)
+    tab.emulate_media(color_scheme="dark")
+    tab.set_viewport_size({"width": 390, "height": 800})
+    eventually(lambda: check_accessible(tab))  # Charts are drawn again.
+    tab.emulate_media(color_scheme="light")
+    tab.set_viewport_size({"width": 1280, "height": 720})
 
 
 def insist(tab):
@@ -49,49 +46,110 @@ def insist(tab):
     tab.get_by_role("button", name="Go ahead").click()
 
 
-def test_the_main_job(tab, server, simulator):
-    tab.get_by_role("link", name="Add a tenant").click()
-    tab.get_by_label("Name").first.press_sequentially("Browser Shop")
-    tab.get_by_role("button", name="Save", exact=True).click()
-    expect(tab).to_have_url(f"{server.url}/tenants/browser-shop/")
-    tab.get_by_role("button", name="Observe").click()
-    tab.get_by_role("link", name="Make a gateway key").click()
-    tab.get_by_role("button", name="Save", exact=True).click()
-    key = tab.locator("#secret").inner_text()
-    tab.get_by_role("link", name="Go to Browser Shop").click()
-
+def test_editing_a_keyword_map_from_the_keyboard(tab, server, simulator, new_tenant, operator):
+    tenant = new_tenant("observe")
     simulator.script(Call("restart_service"), Say("Done."))
-    MessagesAgent(server.url, key, stream=True).turn("Run a reboot of <b>web-1</b>")
-    expect(tab.locator("#recall")).to_have_text("100.0%")  # The waiting page turns into this one.
-
-    tab.get_by_role("link", name="Keywords", exact=True).click()
-    tab.get_by_label("Keywords for bash").fill("run")
-    tab.get_by_label("Keywords for get_order").fill("order")
-    tab.get_by_label("Keywords for restart_service").fill("restart")
-    publish(tab)
-    expect(tab.locator("#missed-turns")).to_have_text("1")
-    expect(tab.locator("#misses")).to_contain_text("Run a reboot of <b>web-1</b>")
+    MessagesAgent(server.url, tenant.key, stream=True).turn(f"Run a reboot of {MARKUP}")
+    tenant.report(missed_turns=1)
+    operator.post(f"/api/v1/tenants/{tenant.slug}/catalogue", json={"tools": [{"name": MARKUP}]})
+    tab.goto(f"{server.url}/tenants/{tenant.slug}/")
     expect(tab.locator(".js-plotly-plot")).to_have_count(4)
-
+    check_every_look(tab)
     tab.locator("#misses").get_by_role("link", name="restart_service").click()
-    tab.get_by_label("Keywords for restart_service").fill("restart, reboot")
-    publish(tab)
-    expect(tab.locator("#missed-turns")).to_have_text("0")
-    assert simulator.received[-1].tool_names == shop.TOOLS
 
-    tab.get_by_role("button", name="Enforce").click()
+    row, outcome = tab.locator('[data-tool="restart_service"]'), tab.locator("#outcome")
+    expect(outcome.locator("mark")).to_have_text(["Run"])  # The missed turn is being tried.
+    expect(tab.get_by_label("Keywords for restart_service")).to_be_focused()
+    tab.keyboard.type(f"reboot,the,{MARKUP}z\n")
+    expect(outcome.locator("mark")).to_have_text(["Run", "reboot"])
+    expect(row).to_contain_text("Kept: matches reboot")
+    expect(row.locator('[data-keyword="reboot"] small')).to_have_text("1/0")
+    expect(tab.locator("#warnings")).to_contain_text("1 tool with a keyword that matches nearly")
+    expect(tab.locator("#warnings")).to_contain_text("2 tools with no keywords")
+    check_every_look(tab)
+    for key in ("ArrowLeft", "ArrowLeft", "Delete", "ArrowDown"):
+        tab.keyboard.press(key)
+    expect(row.locator("bdi")).to_have_text(["restart", "reboot", f"{MARKUP}z"])
+    expect(row.locator(":focus")).to_have_count(0)
+
+    tab.get_by_label("Find a tool or keyword").fill("<img src=x>")
+    expect(tab.locator("[data-tool]:visible")).to_have_count(2)
+    tab.get_by_label("Try a message").fill(f"{MARKUP}z")
+    expect(outcome).to_contain_text(f"Kept: matches {MARKUP}z")
+    tab.get_by_label(f"Keywords for {MARKUP}").press_sequentially("unfinished")
+    tab.keyboard.press("Control+s")
+    expect(tab.locator("#draft ins")).to_have_text(["reboot", f"{MARKUP}z", "unfinished"])
+    check_accessible(tab)
+    assert tab.locator("main img").count() == 0
+    press(tab, "Publish")
+    expect(tab.locator("#missed-turns")).to_have_text("0")
+
+    follow(tab, "History")
+    check_accessible(tab)
+    press(tab, "Roll back to this, version 1")
+    tenant.report(version=3, missed_turns=1)
+
+
+def test_switching_tenants_from_the_overview(tab, server, simulator, new_tenant):
+    tenants = [new_tenant("off", name=f"Fleet {MARKUP} {n}") for n in range(2)]
+    MessagesAgent(server.url, tenants[0].key, stream=False).turn("Hello")
+    tenants[0].report(calls=1)
+    tab.get_by_label("Find a tenant").fill("fleet")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#tenants [data-verdict]")).to_have_count(2)
+    expect(tab.locator('[data-figure="cost"]')).to_contain_text(f"Fleet {MARKUP} 0")
+    check_every_look(tab)
+    tab.get_by_label("Tick every tenant on this page").check()
+    press(tab, "Switch ticked")
+    check_accessible(tab)
+    press(tab, "Switch the ticked tenants")
+    expect(tab.locator('[value="observe"][aria-pressed="true"]')).to_have_count(2)
+
+    tab.locator(f"#tenant-{tenants[0].slug}").get_by_role("button", name="Enforce").click()
+    check_accessible(tab)
     insist(tab)
-    expect(tab.get_by_role("button", name="Enforce")).to_have_attribute("aria-pressed", "true")
+    expect(tab.locator('[value="enforce"][aria-pressed="true"]')).to_have_count(1)
 
     def is_narrowed():
-        MessagesAgent(server.url, key, stream=True).turn("Reboot web-2")
-        assert simulator.received[-1].tool_names == [
-            t for t in shop.TOOLS if t not in ("bash", "get_order")
-        ]
+        MessagesAgent(server.url, tenants[0].key, stream=True).turn(shop.RESTART)
+        assert simulator.received[-1].tool_names == ["restart_service", *shop.ALWAYS]
 
     eventually(is_narrowed)
-    tab.get_by_role("navigation", name="Browser Shop").get_by_role("link", name="Costs").click()
-    expect(tab.locator(".js-plotly-plot")).to_have_count(2)
+
+
+def test_reviewing_refusals_and_costs(tab, server, new_tenant):
+    tenant = new_tenant("observe", scope=shop.SCOPE, scope_filter_mode="observe")
+    MessagesAgent(server.url, tenant.key, stream=False).turn(f"Who is {MARKUP}?")
+    tenant.report(calls=1)
+    tab.goto(f"{server.url}/tenants/{tenant.slug}/refusals/")
+    expect(tab.locator("#list")).to_contain_text(f"Who is {MARKUP}?")
+    check_every_look(tab)
+    follow(tab, "Review them")
+    press(tab, "Right")
+    expect(tab.get_by_role("button", name="Right")).to_have_attribute("aria-pressed", "true")
+    check_accessible(tab)
+
+    follow(tab, "Costs")
+    follow(tab, "24 hours")
+    tab.get_by_label("Split by").select_option("model")
+    expect(tab).to_have_url(re.compile("range=24h&by=model"))
+    expect(tab.locator(".js-plotly-plot")).to_have_count(4)
+    expect(tab.locator(".lv-popup summary")).to_contain_text("JST")
+    check_every_look(tab)
+    with tab.expect_download() as download:
+        follow(tab, "Export CSV, by model")
+    assert '"claude-sonnet-4-6",1,' in download.value.path().read_text()
+
+    def opens_its_turns():
+        tab.locator('[data-figure="cost"] .point').last.click(force=True)
+        expect(tab).to_have_url(re.compile("/turns/"), timeout=2000)
+
+    eventually(opens_its_turns)
+    expect(tab.locator("#list tbody tr")).to_have_count(1)
+    check_every_look(tab)
+    tab.locator("#list td a").click()
+    expect(tab.locator("article")).to_contain_text(f"Who is {MARKUP}?")
+    check_every_look(tab)
 
 
 def test_the_api_reference_loads_from_this_server_alone(tab, server):
@@ -108,15 +166,17 @@ def hosted_tenant(new_tenant, operator):
 
 
 def open_tab(tab, tenant, name):
-    tab.get_by_role("navigation", name=tenant.slug).get_by_role("link", name=name).click()
+    tab.get_by_role("navigation", name=tenant.slug, exact=True).get_by_role(
+        "link", name=name
+    ).click()
 
 
 def say(tab, text):
     """Returns the playground's turn, once it has ended."""
     turn = tab.locator("#turns article").nth(tab.locator("#turns article").count())
     expect(tab.get_by_role("button", name="Send")).to_be_enabled()
-    tab.get_by_label("Message").fill(text)
-    tab.get_by_label("Message").press("Enter")
+    tab.get_by_label("Message", exact=True).fill(text)
+    tab.get_by_label("Message", exact=True).press("Enter")
     expect(turn).to_have_attribute("data-outcome", "completed")
     return turn
 
@@ -168,8 +228,8 @@ def test_the_five_steps_to_enforcing(tab, server, simulator, operator, hosted_te
     expect(tab.locator("#list td", has_text=re.compile(r"^All \d+$"))).to_have_count(2)
 
     open_tab(tab, tenant, "Keywords")
-    tab.get_by_label("Keywords for get_order").fill("order")
-    tab.get_by_label("Keywords for issue_refund").fill("refund")
+    add_keywords(tab, "get_order", "order")
+    add_keywords(tab, "issue_refund", "refund")
     publish(tab)
     expect(tab.locator("#recall")).to_have_text("100.0%")
     open_tab(tab, tenant, "Levers")
@@ -192,7 +252,7 @@ def test_from_a_missed_turn_to_a_guarded_rollout_and_back(tab, server, simulator
     tab.goto(f"{server.url}/tenants/{tenant.slug}/")
     tab.get_by_role("link", name="Open the turn").click()
     tab.get_by_role("link", name="restart_service").click()
-    tab.get_by_label("Keywords for restart_service").fill("restart, reboot")
+    add_keywords(tab, "restart_service", "reboot")
     replay = publish(tab)
     assert "1 newly fixed, 0 newly missed" in replay
     assert re.search(r"Live\s.*\s0.0%.*This one\s.*\s100.0%", replay, re.S)
@@ -208,4 +268,4 @@ def test_from_a_missed_turn_to_a_guarded_rollout_and_back(tab, server, simulator
 
     tab.get_by_role("link", name="Audit log").click()
     for text in ("rollout started", "It is only a test", "rollout rolled back"):
-        expect(tab.locator("#result_list")).to_contain_text(text)
+        expect(tab.locator("#list")).to_contain_text(text)

@@ -13,6 +13,7 @@ from telemetry.report import build_report
 from telemetry.retention import erase_expired_text
 from telemetry.tasks import catch_up
 from tests import shop
+from tests.people import OPS
 
 RECORDS = [
     shop.transcript(1, shop.RESTART, "restart_service"),
@@ -25,7 +26,7 @@ RECORDS = [
 
 def add_shell_keyword(tenant):
     keywords = shop.KEYWORDS | {"bash": ["shell"]}
-    publish(tenant, tenant.live.composition.changed(tool_trigger_keywords=keywords), "test", None)
+    publish(tenant, tenant.live.composition.changed(tool_trigger_keywords=keywords), OPS, None)
 
 
 def test_recall_is_the_share_of_tool_using_turns_that_kept_all_their_tools(tenant, load):
@@ -54,20 +55,20 @@ def test_evidence_follows_an_edit_and_its_reversal(tenant, load, monkeypatch):
     assert edited.schema_tokens_saved < before.schema_tokens_saved
     assert set(RoutingRollup.objects.values_list("rules", flat=True)) == {tenant.live.rules.digest}
 
-    publish(tenant, original, "test", None)
+    publish(tenant, original, OPS, None)
     catch_up()
     assert vars(build_report(tenant)) == vars(before) | {"version": 3}
 
 
 def test_switching_mode_needs_no_replay(tenant, load):
     load(RECORDS)
-    switch(tenant, "test", tool_routing_mode="enforce")
+    switch(tenant, OPS, tool_routing_mode="enforce")
     assert replay.stale_turns(tenant) == 0
 
 
 @pytest.mark.parametrize(("mode", "evidence"), [("off", 1), ("observe", 1), ("enforce", 0)])
 def test_only_turns_in_which_the_model_saw_every_tool_are_evidence(tenant, traffic, mode, evidence):
-    switch(tenant, "test", tool_routing_mode=mode)
+    switch(tenant, OPS, tool_routing_mode=mode)
     traffic.send("chat", shop.body("chat", shop.RESTART), Call("restart_service"))
     assert build_report(tenant).tool_turns == evidence
 

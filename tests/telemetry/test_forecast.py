@@ -8,15 +8,17 @@ from django.utils import timezone
 
 from benchmarks.bills import Story, bills_for
 from levers.core.providers import ProviderConfig
+from levers.keys import issue_key
 from levers.publishing import publish, switch
 from levers.snapshot import Snapshot, refreshed
-from levers.tenants import get_tenant, issue_key
+from levers.tenants import get_tenant
 from runtime.simulator import Call, Say, Tokens
 from telemetry.forecast import stored
 from telemetry.forecast.bills import forecast_for
 from telemetry.forecast.stored import current_forecast, remake_forecast
 from telemetry.report import build_report
 from tests import shop
+from tests.people import OPS
 
 TOPICS = [f"topic{number}" for number in range(16)]
 TOOLS = [shop.tool("chat", topic, "It does one thing well. " * 30)["function"] for topic in TOPICS]
@@ -64,7 +66,7 @@ def test_a_delivery_that_raises_the_bill_is_called_dearer_though_it_saves_tokens
     assert bills.charged["filter"] > 1.2 * bills.observed
     tenant = get_tenant("observed")
     settings = {"tool_delivery": "filter", "recall_target": 0.5}
-    publish(tenant, tenant.live.composition.changed(**settings), "test", None)
+    publish(tenant, tenant.live.composition.changed(**settings), OPS, None)
     report = build_report(tenant, remake_forecast(tenant))
     assert (report.verdict, report.schema_tokens_saved_share > 0.5) == ("costs_more", True)
     assert report.net_saving_usd == pytest.approx(bills.observed - bills.charged["filter"], rel=0.1)
@@ -80,7 +82,7 @@ def test_enforced_traffic_knows_what_it_would_have_cost_with_the_levers_off(traf
     traffic.now -= 100
     send_many(traffic)
     observed = remake_forecast(tenant).paid
-    switch(tenant, "test", tool_routing_mode="enforce")
+    switch(tenant, OPS, tool_routing_mode="enforce")
     send_many(traffic)
     forecast = remake_forecast(tenant)
     assert forecast.paid < 1.6 * observed
@@ -110,8 +112,8 @@ def test_with_no_price_the_saving_is_unknown_and_auto_still_chooses(traffic, ten
 
 
 def test_the_gateway_learns_which_delivery_is_cheapest(traffic, tenant):
-    publish(tenant, shop.composition(tool_delivery="auto"), "test", None)
-    issue_key([tenant])
+    publish(tenant, shop.composition(tool_delivery="auto"), OPS, None)
+    issue_key([tenant], OPS)
     send_many(traffic, wire="responses")
     before = refreshed(Snapshot())
     remake_forecast(tenant)
@@ -125,7 +127,7 @@ def test_the_gateway_learns_which_delivery_is_cheapest(traffic, tenant):
 def test_imports_are_priced_only_once_there_is_a_model_to_assume(tenant, load):
     load([shop.transcript(n, shop.RESTART, "restart_service") for n in range(30)])
     assert remake_forecast(tenant).net_saving("filter") is None
-    publish(tenant, shop.composition(model={"model_name": "claude-opus-4-6"}), "test", None)
+    publish(tenant, shop.composition(model={"model_name": "claude-opus-4-6"}), OPS, None)
     forecast = current_forecast(tenant)
     assert (forecast.calls, forecast.conversations, forecast.days) == (60, 30, None)
     tokens_saved = 2 * build_report(tenant).schema_tokens_saved
@@ -137,9 +139,9 @@ def test_imports_are_priced_only_once_there_is_a_model_to_assume(tenant, load):
 
 def test_scope_refusals_are_counted_as_saved_or_as_savable(traffic, tenant):
     traffic.now -= 10
-    publish(tenant, shop.composition(scope=shop.SCOPE, scope_filter_mode="observe"), "test", None)
+    publish(tenant, shop.composition(scope=shop.SCOPE, scope_filter_mode="observe"), OPS, None)
     traffic.send("chat", shop.body("chat", shop.WEATHER), Say("Sunny."))
-    switch(tenant, "test", scope_filter_mode="enforce")
+    switch(tenant, OPS, scope_filter_mode="enforce")
     for _ in range(3):
         traffic.send("chat", shop.body("chat", shop.WEATHER))
     forecast = remake_forecast(tenant)
@@ -174,7 +176,7 @@ def test_a_large_forecast_is_left_to_the_worker_and_never_shown_for_other_rules(
         current_forecast(tenant).paid
         == forecast_for(tenant, tenant.live.rules, timezone.now()).paid
     )
-    publish(tenant, shop.composition(always_include_tools=["bash"]), "test", None)
+    publish(tenant, shop.composition(always_include_tools=["bash"]), OPS, None)
     assert current_forecast(tenant) is None
 
 

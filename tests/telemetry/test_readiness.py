@@ -7,6 +7,7 @@ from telemetry.forecast.stored import current_forecast, remake_forecast
 from telemetry.marking import mark_refusal, off_topic_turns
 from telemetry.readiness import readiness_by_lever, routing_readiness
 from tests import shop
+from tests.people import OPS
 
 SHELL = shop.KEYWORDS | {"bash": ["run", "shell"]}
 
@@ -25,7 +26,7 @@ def readiness(tenant, setting="tool_routing_mode"):
 
 
 def edit(tenant, **settings):
-    publish(tenant, tenant.live.composition.changed(**settings), "test", None)
+    publish(tenant, tenant.live.composition.changed(**settings), OPS, None)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +73,7 @@ def test_one_off_keywords_do_not_prove_a_map_but_one_that_many_needed_can(
     load(hits(300) + odd)
     edited = tenant.live.composition.changed(tool_trigger_keywords=shop.KEYWORDS | {"bash": names})
     previewed = previews.compare(tenant, edited).after.readiness
-    publish(tenant, edited, "test", None)
+    publish(tenant, edited, OPS, None)
     found = readiness(tenant)
     assert (found.verdict, found.problems, previewed.sample) == (verdict, 0, found.sample)
     load(hits(found.turns_needed, start=300))
@@ -127,9 +128,18 @@ def test_a_would_be_refusal_that_used_a_tool_is_wrong_until_it_is_marked(tenant,
     assert readiness(tenant, "scope_filter_mode").verdict == "ready"
 
 
+def test_a_mark_covers_repeats_of_a_message_but_vouches_for_no_other(tenant, load):
+    edit(tenant, scope=shop.SCOPE)
+    others = [shop.transcript(f"o{n}", f"Who won game {n}?") for n in range(15)]
+    load(hits(1000) + others + [shop.transcript(f"w{n}", shop.WEATHER) for n in range(25)])
+    mark_refusal(tenant, off_topic_turns(tenant)[0].pk, is_right=True)
+    found = readiness(tenant, "scope_filter_mode")
+    assert (found.verdict, found.unmarked) == ("not_enough_data", 15)
+
+
 def test_unmarked_refusals_hold_the_scope_back_until_enough_are_marked(tenant, load):
     edit(tenant, scope=shop.SCOPE)
-    load(hits(1000) + [shop.transcript(f"w{n}", shop.WEATHER) for n in range(40)])
+    load(hits(1000) + [shop.transcript(f"w{n}", f"{shop.WEATHER} {n}") for n in range(40)])
     assert readiness(tenant, "scope_filter_mode").verdict == "not_enough_data"
     for turn in off_topic_turns(tenant)[:25]:
         mark_refusal(tenant, turn.pk, is_right=True)
@@ -141,7 +151,7 @@ def test_unmarked_refusals_hold_the_scope_back_until_enough_are_marked(tenant, l
 
 def test_forcing_is_ready_for_hard_until_soft_lets_something_through(tenant, traffic):
     setting, verdicts = "procedural_force_tool_choice", []
-    switch(tenant, "test", **{setting: "soft"})
+    switch(tenant, OPS, **{setting: "soft"})
     for step in (Call("verify_identity"), Say("No need.")):
         verdicts.append(readiness(tenant, setting).verdict)
         traffic.send("chat", shop.body("chat", shop.REFUND), step)
@@ -157,7 +167,7 @@ def test_a_replay_shows_both_sides_and_changes_nothing(tenant, load):
     assert (found.before.totals.recall, found.after.totals.recall) == pytest.approx((4 / 6, 5 / 6))
     assert list(tenant.turns.order_by("pk").values()) == stored
 
-    publish(tenant, draft, "test", None)
+    publish(tenant, draft, OPS, None)
     assert readiness(tenant) == found.after.readiness
 
 

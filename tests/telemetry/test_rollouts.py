@@ -12,12 +12,13 @@ import pytest
 from django.utils import timezone
 
 from levers.core.changes import ConflictError
-from levers.models import AuditEntry, Rollout
+from levers.models import Rollout
 from levers.publishing import create_tenant, publish, switch
 from levers.tenants import get_tenant
 from runtime.simulator import Call, Fail, Say, Simulator, Tokens
 from telemetry import alerts, rollouts, tasks
 from tests import shop
+from tests.people import OPS
 
 ids = count()
 
@@ -49,7 +50,7 @@ def state():
 
 @pytest.mark.parametrize("share", Rollout.STAGES)
 def test_the_share_is_of_conversations_and_a_later_stage_keeps_the_enforced_ones(tenant, share):
-    rollouts.start(tenant, "ops")
+    rollouts.start(tenant, OPS)
     first = get_tenant("shop").as_live
     Rollout.objects.update(share=share)
     live = get_tenant("shop").as_live
@@ -59,8 +60,8 @@ def test_the_share_is_of_conversations_and_a_later_stage_keeps_the_enforced_ones
 
 
 def test_a_holdout_gets_every_tool_and_is_evidence_but_is_still_forced(tenant, traffic, converse):
-    switch(tenant, "ops", procedural_force_tool_choice="soft")
-    rollouts.start(tenant, "ops")
+    switch(tenant, OPS, procedural_force_tool_choice="soft")
+    rollouts.start(tenant, OPS)
     converse(1, is_holdout=False)
     assert len(traffic.sent) == 3
     converse(1, is_holdout=True)
@@ -73,7 +74,7 @@ def test_a_holdout_gets_every_tool_and_is_evidence_but_is_still_forced(tenant, t
 
 
 def test_it_advances_on_evidence_and_keeps_a_holdout_at_the_end(tenant, proven, converse):
-    rollouts.start(tenant, "ops")
+    rollouts.start(tenant, OPS)
     shares = []
     for _ in range(3):
         converse(3, is_holdout=False)
@@ -86,7 +87,7 @@ def test_it_advances_on_evidence_and_keeps_a_holdout_at_the_end(tenant, proven, 
 
 def test_it_does_not_advance_while_recall_is_unproven(tenant, converse, monkeypatch):
     monkeypatch.setattr(rollouts, "CONVERSATIONS_PER_STAGE", 3)
-    rollouts.start(tenant, "ops")
+    rollouts.start(tenant, OPS)
     converse(3, is_holdout=False)
     converse(3, is_holdout=True)
     tasks.watch()
@@ -94,15 +95,15 @@ def test_it_does_not_advance_while_recall_is_unproven(tenant, converse, monkeypa
 
 
 def test_it_waits_for_approval_if_asked_to_and_one_approval_is_one_step(tenant, proven, converse):
-    rollouts.start(tenant, "ops", needs_approval=True)
+    rollouts.start(tenant, OPS, needs_approval=True)
     converse(3, is_holdout=False)
     converse(3, is_holdout=True)
     tasks.watch()
     tasks.watch()
     assert (state()[1], tenant.audit.filter(action="rollout awaits approval").count()) == (0.1, 1)
-    rollouts.advance(tenant, "ops", 0.1)
+    rollouts.advance(tenant, OPS, 0.1)
     with pytest.raises(ConflictError):
-        rollouts.advance(tenant, "ops", 0.1)
+        rollouts.advance(tenant, OPS, 0.1)
     assert state()[1] == 0.5
 
 
@@ -138,7 +139,7 @@ DEAR = Call("restart_service", usage=Tokens(uncached=5000))
 def test_it_returns_to_observe_by_itself_with_an_audit_entry_and_an_alert(
     tenant, converse, webhook, enforced, holdout, cause
 ):
-    rollouts.start(tenant, "ops")
+    rollouts.start(tenant, OPS)
     converse(30, is_holdout=False, step=enforced)
     converse(30, is_holdout=True, step=holdout)
     tasks.watch()
@@ -150,8 +151,8 @@ def test_it_returns_to_observe_by_itself_with_an_audit_entry_and_an_alert(
 
 
 def test_an_alarm_also_stops_the_capabilities_that_may_have_caused_it(tenant, traffic, converse):
-    publish(tenant, tenant.live.composition.changed(capabilities=shop.CAPABILITIES), "ops", None)
-    rollouts.start(tenant, "ops")
+    publish(tenant, tenant.live.composition.changed(capabilities=shop.CAPABILITIES), OPS, None)
+    rollouts.start(tenant, OPS)
     converse(30, is_holdout=True, step=Call("get_order"))
     tasks.watch()
     traffic.send("chat", shop.body("chat", shop.RESTART))
@@ -160,12 +161,12 @@ def test_an_alarm_also_stops_the_capabilities_that_may_have_caused_it(tenant, tr
 
 
 def test_a_small_arm_is_not_blamed_for_finding_the_cache_cold(tenant, traffic):
-    publish(tenant, tenant.live.composition.changed(tool_delivery="auto"), "ops", None)
+    publish(tenant, tenant.live.composition.changed(tool_delivery="auto"), OPS, None)
     system = {"type": "text", "text": "Be brief. " * 1200, "cache_control": {"type": "ephemeral"}}
     tools = [shop.tool("messages", name, "It does one thing well. " * 60) for name in shop.TOOLS]
     traffic.now, chance = time.time() - 2 * 86400, random.Random(1)
     traffic.simulator = Simulator(keep_requests=True, clock=lambda: traffic.now)
-    rollouts.start(tenant, "ops")
+    rollouts.start(tenant, OPS)
     began = datetime.fromtimestamp(traffic.now, UTC)
     Rollout.objects.update(started_at=began, stage_started_at=began)
     for number in range(500):
@@ -185,12 +186,12 @@ def test_the_cost_guard_is_off_only_if_the_cost_was_accepted(
     tenant, monkeypatch, verdict, is_guarded
 ):
     monkeypatch.setattr(rollouts, "_verdict", lambda tenant: verdict)
-    assert rollouts.start(tenant, "ops", "For compliance").guards_cost == is_guarded
+    assert rollouts.start(tenant, OPS, "For compliance").guards_cost == is_guarded
 
 
 def test_one_tenants_fault_does_not_leave_the_others_unguarded(tenant, converse, monkeypatch):
-    for one in (create_tenant(shop.composition("a"), "ops"), tenant):
-        rollouts.start(one, "ops")
+    for one in (create_tenant(shop.composition("a"), OPS), tenant):
+        rollouts.start(one, OPS)
     converse(30, is_holdout=True, step=Call("bash"))
     look = rollouts.look_at
     monkeypatch.setattr(rollouts, "look_at", lambda r: look(r if r.tenant == tenant else None))
@@ -201,14 +202,14 @@ def test_one_tenants_fault_does_not_leave_the_others_unguarded(tenant, converse,
 def test_a_bad_address_neither_repeats_nor_holds_up_alerts(tenant, webhook, settings, caplog):
     settings.LEVERS_ALERT_URLS += ["jsno://127.0.0.1/SECRET"]
     for text in ("one", "two"):
-        AuditEntry.add(tenant, "ops", "test", text, alert=True)
+        OPS.did("test", tenant, text, alert=True)
     assert [alerts.send_due_alerts(timezone.now()) for _ in range(2)] == [2, 0]
     assert [alert["message"] for alert in webhook.received] == ["one", "two"]
     assert (alerts.unusable_addresses(), "SECRET" in caplog.text) == ([2], False)
 
 
 def test_an_alert_that_was_not_taken_is_sent_again(tenant, webhook):
-    AuditEntry.add(tenant, "ops", "test", "Look at this", alert=True)
+    OPS.did("test", tenant, "Look at this", alert=True)
     webhook.status = 500
     assert alerts.send_due_alerts(timezone.now()) == 0
     webhook.status = 200
@@ -217,18 +218,18 @@ def test_an_alert_that_was_not_taken_is_sent_again(tenant, webhook):
 
 @pytest.mark.parametrize(("mode", "after"), [("observe", "observe"), ("enforce", "enforce")])
 def test_a_switch_by_hand_ends_it(tenant, mode, after):
-    rollouts.start(tenant, "ops")
-    switch(tenant, "ops", tool_routing_mode=mode)
+    rollouts.start(tenant, OPS)
+    switch(tenant, OPS, tool_routing_mode=mode)
     assert (state(), Rollout.running().exists()) == ((after, 1), False)
 
 
 def test_an_edit_leaves_it_running_unless_it_stops_enforcing(tenant):
-    rollouts.start(tenant, "ops")
-    publish(tenant, tenant.live.composition.changed(name="Renamed"), "ops", None)
+    rollouts.start(tenant, OPS)
+    publish(tenant, tenant.live.composition.changed(name="Renamed"), OPS, None)
     assert state() == ("enforce", 0.1)
     with pytest.raises(ConflictError, match="already running"):
-        rollouts.start(tenant, "ops")
-    publish(tenant, shop.composition(), "ops", None)
+        rollouts.start(tenant, OPS)
+    publish(tenant, shop.composition(), OPS, None)
     assert state() == ("off", 1)
 
 
@@ -236,7 +237,7 @@ def test_an_edit_leaves_it_running_unless_it_stops_enforcing(tenant):
 def test_a_refusal_spike_is_alerted_once_and_a_usual_rate_is_not(
     tenant, traffic, usual_refusals, alerted
 ):
-    publish(tenant, shop.composition(scope=shop.SCOPE, scope_filter_mode="enforce"), "ops", None)
+    publish(tenant, shop.composition(scope=shop.SCOPE, scope_filter_mode="enforce"), OPS, None)
     traffic.now -= timedelta(days=1).total_seconds()
     for text in [shop.WEATHER] * usual_refusals + [shop.RESTART] * 5:
         traffic.send("chat", shop.body("chat", text), Say("Done."))

@@ -3,10 +3,11 @@ const figures = JSON.parse(document.getElementById("figures").textContent);
 const config = { responsive: true, displayModeBar: false, displaylogo: false, showSendToCloud: false };
 
 function themed(layout, dark) {
-  const line = dark ? "#374151" : "#e5e7eb";
+  const line = dark ? "#2b3648" : "#e5e7eb";
   const axis = { automargin: true, fixedrange: true, gridcolor: line, zerolinecolor: line };
   return {
     ...layout,
+    height: 240,
     font: { family: "Inter, sans-serif", size: 12, color: dark ? "#d1d5db" : "#4b5563" },
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
@@ -20,16 +21,21 @@ function themed(layout, dark) {
 
 let drawnDark;
 
-function draw() {
+async function draw() {
   const dark = document.documentElement.classList.contains("dark");
-  // Unfold hides the page until it has chosen a theme, and a hidden chart has no width.
-  if (dark === drawnDark || document.documentElement.hasAttribute("x-cloak")) return;
+  if (dark === drawnDark) return;
   drawnDark = dark;
   for (const element of document.querySelectorAll("[data-figure]")) {
     const { data, layout } = figures[element.dataset.figure];
-    if (data.length) Plotly.react(element, data, themed(layout, dark), config);
-    else element.textContent = element.dataset.empty;
+    if (!data.length) element.textContent = element.dataset.empty;
+    else openOnClick(await Plotly.react(element, data, themed(layout, dark), config), layout.meta?.links);
   }
+}
+
+function openOnClick(chart, links) {
+  if (!links?.length || chart.hasAttribute("data-links")) return;
+  chart.toggleAttribute("data-links");
+  chart.on("plotly_click", ({ points }) => location.assign(links[points[0].pointIndex]));
 }
 
 new MutationObserver(draw).observe(document.documentElement, { attributes: true });

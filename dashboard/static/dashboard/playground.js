@@ -29,11 +29,24 @@ function continueWith(id) {
   history.replaceState(null, "", `?${new URLSearchParams({ conversation: id })}`);
 }
 
+// `order.total = 120` gives {order: {total: 120}}. A value that is not JSON is text.
 function readState() {
+  const state = Object.create(null);
+  for (const line of fields.state.value.split("\n").filter((line) => line.trim())) {
+    const [, name, text] = line.match(/^\s*([^=\s]+)\s*=\s*(.*?)\s*$/) ?? [];
+    if (!name) throw new Error(`Write the state as name = value, not: ${line}`);
+    const path = name.split(".");
+    const last = path.pop();
+    path.reduce((level, part) => (level[part] ??= Object.create(null)), state)[last] = valueOf(text);
+  }
+  return state;
+}
+
+function valueOf(text) {
   try {
-    return JSON.parse(fields.state.value || "{}");
-  } catch (error) {
-    throw new Error(`The state is not valid JSON: ${error.message}`);
+    return JSON.parse(text);
+  } catch {
+    return text;
   }
 }
 

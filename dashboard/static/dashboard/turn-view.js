@@ -1,13 +1,7 @@
-// Shows one turn from its events, live or stored. All text goes in as text nodes.
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  node.className = className;
-  node.append(...children);
-  return node;
-}
+// Shows one turn from its events, live or stored.
+import { element, folded } from "./dom.js";
 
 const tool = (name) => element("span", "lv-tool", name);
-const folded = (summary, ...children) => element("details", "", element("summary", "", ...summary), ...children);
 const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
 export class TurnView {

@@ -8,7 +8,7 @@ from symfonic_site.management.commands import serve
 
 
 class Command(serve.Command):
-    help = "Serve four sample tenants, with simulated history and traffic, from their own data."
+    help = "Serve five sample tenants, with simulated history and traffic, from their own data."
     children = (*serve.Command.children, "demo_traffic")
 
     def prepare(self) -> str | None:

@@ -2,8 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from levers.tenants import get_tenant, issue_key
-from symfonic_site.management.base import LeversCommand
+from levers.keys import issue_key
+from levers.tenants import get_tenant
+from symfonic_site.management.base import LeversCommand, author
 
 
 class Command(LeversCommand):
@@ -14,5 +15,5 @@ class Command(LeversCommand):
         parser.add_argument("--label", default="", help="what will use the key")
 
     def handle(self, *args: Any, tenants: list[str], label: str, **options: Any) -> None:
-        _, secret = issue_key([get_tenant(slug) for slug in tenants], label[:200])
+        _, secret = issue_key([get_tenant(slug) for slug in tenants], author(), label[:200])
         self.stdout.write(secret)

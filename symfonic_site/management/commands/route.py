@@ -19,7 +19,7 @@ class Command(LeversCommand):
 
     def handle(self, *args: Any, tenant: str, file: str, **options: Any) -> None:
         target = get_tenant(tenant)
-        rules, catalogue = target.live.rules, known_toolset(target)
+        rules, catalogue = target.live.rules, known_toolset(target, target.live.rules)
         if not target.catalogue.exists():
             self.stderr.write("The catalogue is empty, so only the composition's tools are listed.")
         decided = 0

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from symfonic_site.management.base import LeversCommand
+from symfonic_site.management.base import LeversCommand, author
 from symfonic_site.models import Identity
 
 
@@ -16,4 +16,5 @@ class Command(LeversCommand):
         deleted, _ = Identity.objects.filter(user__username=username).delete()
         if not deleted:
             raise CommandError(f"no user named {username!r} is linked to an OIDC account")
+        author().did("account saved", None, f"{username} was unlinked from their OIDC account.")
         self.stdout.write(f"Unlinked {username}.")

@@ -1,6 +1,7 @@
 import pytest
 
 from levers.core.changes import describe_changes, merge
+from levers.core.composition import Composition
 from levers.core.composition_file import dump_file, load_file
 from levers.core.profiles import ModelProfile, profile_for
 from levers.core.providers import ProviderConfig
@@ -9,7 +10,7 @@ from tests import shop
 
 
 def entry(settings):
-    return load_file(f"tenants:\n- {{slug: a, {settings}}}").tenants[0]
+    return Composition.parse(load_file(f"tenants:\n- {{slug: a, {settings}}}").tenants[0].settings)
 
 
 def test_only_the_slug_is_required():
@@ -115,7 +116,7 @@ def test_an_export_reads_back_the_same_however_it_is_saved(encoding):
     original = shop.composition(tool_trigger_keywords={"null": ["off", "007", "取消", "~", "a: b"]})
     content = dump_file(original, 3, []).replace("\n", "\r\n").encode(encoding)
     [tenant] = load_file(content).tenants
-    assert (tenant.composition, tenant.version) == (original, 3)
+    assert (Composition.parse(tenant.settings), tenant.version) == (original, 3)
 
 
 @pytest.mark.parametrize(

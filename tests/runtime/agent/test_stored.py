@@ -30,6 +30,7 @@ from telemetry import models as telemetry
 from telemetry.outbox import Outbox, decode_events
 from telemetry.sink import store_events
 from tests import shop
+from tests.people import OPS
 
 ADA = RunScope(end_user="ada", conversation_id="c1")
 
@@ -122,7 +123,7 @@ def test_a_turn_that_died_lets_go_and_leaves_its_calls_answered(hosted):
 
 
 def test_conversations_are_kept_apart_by_tenant_and_end_user(hosted):
-    create_tenant(shop.composition("other", **hosted.settings), "test")
+    create_tenant(shop.composition("other", **hosted.settings), OPS)
     run("My word is zebra")
     run("hello", slug="other")
     assert b"zebra" not in hosted.received[-1].body
@@ -221,7 +222,7 @@ def test_episodes_are_opt_in(hosted):
 @pytest.mark.parametrize("is_stored", [True, False])
 def test_both_stores_rank_and_separate_memories_alike(tenant, is_stored):
     store = StoredMemories(tenant.pk) if is_stored else LocalMemories()
-    other = create_tenant(shop.composition("other"), "test")
+    other = create_tenant(shop.composition("other"), OPS)
     other.memories.create(text="refund of another tenant", pinned=True)
 
     @async_to_sync

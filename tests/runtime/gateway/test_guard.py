@@ -11,6 +11,7 @@ from runtime.gateway.errors import GatewayError
 from runtime.simulator import Call, Fail, Say
 from tests import shop
 from tests.paths import StoppedError, forced_in
+from tests.people import OPS
 
 HARD = {"procedural_force_tool_choice": "hard"}
 SCOPED = {"scope": shop.SCOPE, "scope_filter_mode": "enforce"}
@@ -18,7 +19,7 @@ SCOPED = {"scope": shop.SCOPE, "scope_filter_mode": "enforce"}
 
 @pytest.fixture
 def configure(tenant):
-    return lambda **settings: publish(tenant, shop.composition(**settings), "test", None)
+    return lambda **settings: publish(tenant, shop.composition(**settings), OPS, None)
 
 
 @pytest.mark.parametrize(
@@ -151,7 +152,7 @@ def test_going_on_from_a_refusal_by_its_id_loses_nothing_that_came_with_it(
 
 def test_another_tenant_cannot_go_on_from_a_refusal(configure, traffic):
     configure(**SCOPED)
-    create_tenant(shop.composition("other"), "test")
+    create_tenant(shop.composition("other"), OPS)
     refused = traffic.send("responses", shop.body("responses", shop.WEATHER))
     body = shop.body("responses", "hello", previous_response_id=refused["id"])
     with pytest.raises(GatewayError, match="not found among this tenant's"):

@@ -15,6 +15,7 @@ from telemetry.models import Call as StoredCall
 from telemetry.models import Turn
 from telemetry.replay import replay
 from tests import shop
+from tests.people import OPS
 
 each_format = pytest.mark.parametrize("wire", shop.FORMATS)
 RESTART_TOOLS = ["restart_service", *shop.ALWAYS]
@@ -22,7 +23,7 @@ RESTART_TOOLS = ["restart_service", *shop.ALWAYS]
 
 @pytest.fixture
 def enforced(tenant):
-    switch(tenant, "test", tool_routing_mode="enforce")
+    switch(tenant, OPS, tool_routing_mode="enforce")
     return tenant
 
 
@@ -52,7 +53,7 @@ def test_a_turn_keeps_its_subset_through_a_publish_and_a_restart(enforced, traff
     history += shop.echoed(
         wire, traffic.send(wire, shop.body(wire, history), Call("restart_service"))
     )
-    publish(enforced, enforced.live.composition.changed(tool_trigger_keywords={}), "test", None)
+    publish(enforced, enforced.live.composition.changed(tool_trigger_keywords={}), OPS, None)
     traffic.restart()
     traffic.send(wire, shop.body(wire, history))
     assert traffic.sent == RESTART_TOOLS
@@ -61,12 +62,12 @@ def test_a_turn_keeps_its_subset_through_a_publish_and_a_restart(enforced, traff
 
 @pytest.mark.parametrize(("before", "after"), [("enforce", "observe"), ("observe", "enforce")])
 def test_a_switch_in_the_middle_of_a_turn_never_takes_tools_away(tenant, traffic, before, after):
-    switch(tenant, "test", tool_routing_mode=before)
+    switch(tenant, OPS, tool_routing_mode=before)
     history = [shop.user(shop.RESTART)]
     history += shop.echoed(
         "chat", traffic.send("chat", shop.body("chat", history), Call("search_faq"))
     )
-    switch(tenant, "test", tool_routing_mode=after)
+    switch(tenant, OPS, tool_routing_mode=after)
     traffic.send("chat", shop.body("chat", history))
     assert traffic.sent == shop.TOOLS
 
@@ -129,7 +130,7 @@ def test_a_history_held_by_the_provider_is_inherited_and_replays_the_same(enforc
         previous = traffic.send("responses", request, Say(answer))["id"]
         assert traffic.sent == ["cancel_order", *shop.ALWAYS]
     live = list(Turn.objects.order_by("at").values_list("judged_label", "saved_tokens"))
-    publish(enforced, enforced.live.composition.changed(always_include_tools=["x"]), "test", None)
+    publish(enforced, enforced.live.composition.changed(always_include_tools=["x"]), OPS, None)
     assert sum(replay(enforced)) == 3
     assert list(Turn.objects.order_by("at").values_list("judged_label", "saved_tokens")) == live
 
@@ -140,7 +141,7 @@ def test_a_response_that_the_gateway_never_saw_gives_no_ground_to_narrow(enforce
 
 
 def test_another_tenants_response_id_is_refused(traffic):
-    create_tenant(shop.composition("rival"), "test")
+    create_tenant(shop.composition("rival"), OPS)
     theirs = traffic.send("responses", shop.body("responses", "hello"))["id"]
     with pytest.raises(GatewayError) as refusal:
         traffic.send(
@@ -240,7 +241,7 @@ def test_events_carry_no_secrets_system_prompts_arguments_or_results(traffic):
 
 
 def test_a_tenant_that_stores_no_text_still_gets_evidence(tenant, traffic):
-    publish(tenant, tenant.live.composition.changed(text_retention_days=0), "test", None)
+    publish(tenant, tenant.live.composition.changed(text_retention_days=0), OPS, None)
     traffic.send("chat", shop.body("chat", "Restart zebra"), Call("bash", text="zebra"))
     assert "zebra" not in repr(traffic.events)
     assert Turn.objects.get().missed == ["bash"]
@@ -267,9 +268,7 @@ def test_an_edit_of_the_map_makes_a_history_held_by_the_provider_unknown(enforce
     request = shop.body("responses", "Order 12, I want my money back")
     previous = traffic.send("responses", request, Say("Sure?"))["id"]
     keywords = shop.KEYWORDS | {"issue_refund": ["money back"]}
-    publish(
-        enforced, enforced.live.composition.changed(tool_trigger_keywords=keywords), "test", None
-    )
+    publish(enforced, enforced.live.composition.changed(tool_trigger_keywords=keywords), OPS, None)
     traffic.send("responses", shop.body("responses", "yes", previous_response_id=previous))
     assert traffic.sent == shop.TOOLS
 
@@ -291,7 +290,7 @@ def test_a_thread_is_one_conversation_judged_on_the_tools_it_began_with(traffic)
 
 
 def test_tenants_whose_servers_count_responses_alike_do_not_lock_each_other_out(traffic):
-    create_tenant(shop.composition("rival"), "test")
+    create_tenant(shop.composition("rival"), OPS)
     for slug in ("shop", "rival"):
         traffic.send("responses", shop.body("responses", "hi"), slug=slug, answer={"id": "resp_1"})
     traffic.send(
@@ -301,7 +300,7 @@ def test_tenants_whose_servers_count_responses_alike_do_not_lock_each_other_out(
 
 
 def test_a_finished_call_is_freed_without_the_garbage_collector(tenant, traffic):
-    switch(tenant, "test", tool_routing_mode="enforce")
+    switch(tenant, OPS, tool_routing_mode="enforce")
     gc.collect()
     gc.disable()
     try:

@@ -1,0 +1,22 @@
+"""Everyone signs in through the admin. Its lists hold what tenants share, for administrators."""
+
+from typing import Any
+
+from django.contrib.auth.forms import AuthenticationForm
+from django.http import HttpRequest
+from unfold import forms
+from unfold.sites import UnfoldAdminSite
+
+
+class SignInForm(forms.AuthenticationForm):
+    error_messages = AuthenticationForm.error_messages
+
+    def confirm_login_allowed(self, user: Any) -> None:
+        AuthenticationForm.confirm_login_allowed(self, user)
+
+
+class Site(UnfoldAdminSite):
+    login_form = SignInForm
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_active

@@ -1,0 +1,69 @@
+"""Keyword files, and uploads of past conversations."""
+
+from typing import Any, Literal
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from ninja import Field, File, Router, Schema, Status, UploadedFile
+
+from dashboard.access import EDIT, tenant_for
+from dashboard.pages.imports import ImportForm
+from dashboard.pages.keyword_files import KeywordFileForm, draft_from_file, export_keywords
+from levers.core.changes import describe_changes
+from telemetry.models import Upload
+
+router = Router()
+
+
+class PreviewOut(Schema):
+    changes: list[str]
+    notes: list[str] = Field(description="What was left out of the file, or should be checked.")
+
+
+class UploadOut(Schema):
+    id: int
+    done: int
+    total: int
+    result: dict[str, Any] | None = Field(description="Null while the import is running.")
+
+
+def _check(form: forms.Form) -> None:
+    if not form.is_valid():
+        raise ValidationError(form.errors.as_data())
+
+
+@router.get("/tenants/{slug}/keywords/file")
+def get_keyword_file(
+    request: HttpRequest, slug: str, kind: Literal["csv", "xlsx"] = "csv"
+) -> HttpResponse:
+    return export_keywords(request, tenant_for(request, slug), kind)
+
+
+@router.post("/tenants/{slug}/keywords/file", response=PreviewOut)
+def import_keyword_file(request: HttpRequest, slug: str, file: File[UploadedFile]) -> PreviewOut:
+    """It becomes the keyword map of your draft, which you can then publish."""
+    tenant = tenant_for(request, slug, EDIT)
+    _check(KeywordFileForm(files=request.FILES))
+    draft, notes = draft_from_file(request, tenant, file.read())
+    return PreviewOut(
+        changes=list(describe_changes(draft.base.document, draft.document)), notes=notes
+    )
+
+
+@router.post("/tenants/{slug}/imports", response={202: UploadOut})
+def start_import(
+    request: HttpRequest,
+    slug: str,
+    conversations: File[UploadedFile],
+    tools: File[UploadedFile | None] = None,
+) -> Status[Upload]:
+    tenant = tenant_for(request, slug, EDIT)
+    _check(form := ImportForm(files=request.FILES))
+    return Status(202, form.start(tenant))
+
+
+@router.get("/tenants/{slug}/imports/{import_id}", response=UploadOut)
+def get_import(request: HttpRequest, slug: str, import_id: int) -> Upload:
+    return get_object_or_404(tenant_for(request, slug, EDIT).uploads, pk=import_id)

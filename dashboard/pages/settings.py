@@ -1,0 +1,116 @@
+"""The settings of a composition that have no page of their own, and deleting a tenant."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from dashboard.access import actor_of
+from dashboard.pages.editing import editor_view, posted_rows
+from dashboard.wording import BY_FORMAT, DELIVERIES, RETENTION
+from levers.actors import Actor
+from levers.core.changes import ConflictError, Document
+from levers.core.composition import Composition
+from levers.core.inheritance import overridden, overrides_of, resolve, without
+from levers.core.validation import CompositionError
+from levers.models import Tenant
+from levers.references import base_named, providers_open_to
+from levers.tenants import delete_tenant, descendant_ids, get_tenant
+
+_TEXTS = (
+    "name",
+    "extends",
+    "default_provider",
+    "tool_delivery",
+    "recall_target",
+    "text_retention_days",
+)
+
+
+@dataclass(frozen=True)
+class SettingsForm:
+    settings: dict[str, Any]
+    routes: list[dict[str, str]]
+    shown: Composition | None = None
+    given_up: tuple[str, ...] = ()  # Overrides, by their paths as JSON.
+    actor: Actor | None = None
+
+    @classmethod
+    def of(cls, composition: Composition) -> "SettingsForm":
+        routes = [{"prefix": key, "provider": name} for key, name in composition.routes.items()]
+        return cls({name: getattr(composition, name) for name in _TEXTS}, routes, composition)
+
+    @classmethod
+    def posted(cls, form: QueryDict, actor: Actor) -> "SettingsForm":
+        routes = [row for row in posted_rows(form, "route", "prefix", "provider") if row["prefix"]]
+        settings = {name: form.get(name, "").strip() or None for name in _TEXTS}
+        return cls(settings, routes, None, tuple(form.getlist("follow_again")), actor)
+
+    def applied_to(self, composition: Composition) -> Composition:
+        routes = {row["prefix"].strip(): row["provider"] for row in self.routes}
+        if len(routes) < len(self.routes):
+            raise CompositionError("routes: give each model prefix once")
+        if self.settings["text_retention_days"] is None:
+            raise CompositionError("text_retention_days: give a number of days")
+        edited = composition.changed(routes=routes, **self.settings)
+        if not (edited.extends and self.actor):
+            return edited
+        base = base_named(edited.extends, self.actor, get_tenant(edited.slug)).live.document
+        own = _differences(base, edited)
+        if edited.extends != composition.extends:
+            # It keeps what it had set for itself, and the new base gives the rest.
+            own = _differences(_base_document(composition), edited)
+        for path in list(overridden(own)):
+            own = without(own, path) if json.dumps(path) in self.given_up else own
+        return Composition.parse(resolve(base, own))
+
+    def context(self, tenant: Tenant, actor: Actor) -> dict[str, object]:
+        shown = self.shown or tenant.live.composition
+        paths = overridden(_differences(_base_document(shown), shown)) if shown.extends else ()
+        followers = actor.tenants().filter(extends=tenant)
+        return {
+            "form": self,
+            "routes": [*self.routes, {}],
+            "providers": providers_open_to(actor, tenant),
+            "bases": _possible_bases(tenant, actor),
+            "overrides": [(json.dumps(path), path) for path in paths],
+            "followers": followers[:20],
+            "more_followers": max(0, followers.count() - 20),
+            "words": {"by_format": BY_FORMAT, "retention": RETENTION, "deliveries": DELIVERIES},
+        }
+
+
+def _differences(base: Document, composition: Composition) -> Document:
+    return overrides_of(base, composition.document(), {}, {})
+
+
+def _base_document(composition: Composition) -> Document:
+    base = Tenant.objects.filter(slug=composition.extends or "").first()
+    return base.live.document if base else Composition(slug=composition.slug).document()
+
+
+def _possible_bases(tenant: Tenant, actor: Actor) -> list[tuple[str, str]]:
+    if actor.is_administrator:
+        others = Tenant.objects.exclude(pk__in=[tenant.pk, *descendant_ids(tenant)])
+        return list(others.values_list("slug", "name"))
+    return [(slug, slug)] if (slug := tenant.live.composition.extends) else []
+
+
+settings = editor_view(SettingsForm, "settings")
+
+
+@require_POST
+def delete(request: HttpRequest, tenant: Tenant) -> HttpResponse:
+    try:
+        if request.POST.get("confirm", "").strip() != tenant.slug:
+            raise ConflictError(f"Type {tenant.slug} to confirm.")
+        delete_tenant(tenant, actor_of(request))
+    except ConflictError as error:
+        messages.error(request, f"Nothing was deleted. {error}")
+        return redirect("settings", tenant.slug)
+    messages.success(request, f"{tenant} has been deleted.")
+    return redirect("overview")

@@ -1,0 +1,84 @@
+"""`extends`: a composition as another's, with its own overrides and its own modes."""
+
+from collections.abc import Iterator, Mapping
+
+from levers.core.changes import Document
+from levers.core.composition import MODE_SETTINGS
+
+_NEVER_INHERITED = ("slug", "name", "extends", "lazy_tooling", *MODE_SETTINGS)
+# How many levels down an override is merged. Any other setting is replaced whole.
+_DEPTHS = {"tool_trigger_keywords": 1, "routes": 1, "role_models": 1, "capabilities": 2}
+
+
+def inherited(base: Document) -> Document:
+    groups = {name: group | {"mode": "observe"} for name, group in base["capabilities"].items()}
+    passed_on = {key: value for key, value in base.items() if key not in _NEVER_INHERITED}
+    return passed_on | {"capabilities": groups}
+
+
+def resolve(base: Document, overrides: Document) -> Document:
+    """The whole document. A null takes an inherited setting or entry away."""
+    return _overlay(inherited(base), overrides, _DEPTHS)
+
+
+def _overlay(lower: Document, upper: Document, depths: Mapping[str, int]) -> Document:
+    merged = dict(lower)
+    for key, value in upper.items():
+        old, depth = lower.get(key), depths.get(key, 0)
+        if depth and isinstance(old, dict) and isinstance(value, dict):
+            merged[key] = _overlay(old, value, dict.fromkeys(value, depth - 1))
+        elif value is None:
+            merged.pop(key, None)
+        else:
+            merged[key] = value
+    return merged
+
+
+def overrides_of(base: Document, whole: Document, stated: Document, earlier: Document) -> Document:
+    """What `whole` must say for itself.
+
+    That is where it differs from its base. A setting that was `stated`, and is still as it was in
+    the `earlier` whole, also stays its own while the base happens to agree.
+    """
+    return _differences(inherited(base), whole, stated, earlier, _DEPTHS)
+
+
+def _differences(
+    lower: Document, whole: Document, stated: Document, earlier: Document, depths: Mapping[str, int]
+) -> Document:
+    own: Document = {}
+    for key in whole | lower | stated:
+        old, new, depth = lower.get(key), whole.get(key), depths.get(key, 0)
+        if depth and isinstance(old, dict) and isinstance(new, dict):
+            inner = stated.get(key) or {}, earlier.get(key) or {}
+            if found := _differences(old, new, *inner, dict.fromkeys(old | new, depth - 1)):
+                own[key] = found
+        elif new != old or (key in stated and earlier.get(key) == new):
+            own[key] = new
+    return own
+
+
+def overridden(overrides: Document) -> Iterator[tuple[str, ...]]:
+    """The path of each setting or entry that could follow the base, and does not."""
+    for key, value in overrides.items():
+        if key in _DEPTHS:
+            entries = (value or {}).items()
+            yield from ((key, name) for name, entry in entries if not _is_only_a_mode(entry))
+        elif key not in _NEVER_INHERITED:
+            yield (key,)
+
+
+def without(overrides: Document, path: tuple[str, ...]) -> Document:
+    """The overrides, with one of `overridden` given up. A capability keeps its mode."""
+    rest = {key: value for key, value in overrides.items() if key != path[0]}
+    if len(path) == 1:
+        return rest
+    entries = dict(overrides[path[0]])
+    dropped = entries.pop(path[1])
+    if path[0] == "capabilities" and dropped and dropped.keys() < {"mode", "keywords", "tools"}:
+        entries[path[1]] = {"mode": dropped.get("mode", "observe")}
+    return rest | {path[0]: entries}
+
+
+def _is_only_a_mode(entry: object) -> bool:
+    return isinstance(entry, dict) and entry.keys() == {"mode"}

@@ -1,0 +1,77 @@
+"""Imports an uploaded file in the worker, where it cannot slow the gateway down."""
+
+import secrets
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import timedelta
+from pathlib import Path
+from typing import IO
+
+import msgspec
+from django.conf import settings
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from levers.core.tools import ToolDefinition
+from levers.core.wire import MalformedError
+from levers.models import Tenant
+from telemetry.importing import ImportResult, import_conversations
+from telemetry.models import Upload
+
+MAX_BYTES = 200 * 1024 * 1024
+MOST_PROBLEMS = 20
+_ABANDONED_AFTER, _GIVEN_UP_AFTER = timedelta(minutes=5), timedelta(hours=6)
+
+
+def _folder() -> Path:
+    folder: Path = settings.LEVERS_DATA_DIR / "uploads"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def accept(tenant: Tenant, name: str, file: IO[bytes], tools: Sequence[ToolDefinition]) -> Upload:
+    stored_as = secrets.token_hex(16)
+    with (_folder() / stored_as).open("wb") as copy:
+        shutil.copyfileobj(file, copy)
+    definitions = msgspec.json.encode(tools).decode()
+    return tenant.uploads.create(name=name[:200], stored_as=stored_as, tools=definitions)
+
+
+def waiting() -> QuerySet[Upload]:
+    is_free = Q(touched_at=None) | Q(touched_at__lt=timezone.now() - _ABANDONED_AFTER)
+    return Upload.objects.filter(is_free, result__isnull=True)
+
+
+def run_upload(upload_id: int) -> Tenant | None:
+    """One that was cut short is simply run again, since importing twice adds nothing."""
+    mine = Upload.objects.filter(pk=upload_id)
+    if not waiting().filter(pk=upload_id).update(touched_at=timezone.now()):
+        return None
+    upload = mine.select_related("tenant__live_version").get()
+    path = _folder() / upload.stored_as
+    try:
+        with path.open("rb") as file:
+            result = import_conversations(
+                upload.tenant,
+                file,
+                msgspec.json.decode(upload.tools, type=list[ToolDefinition]),
+                lambda done, total: mine.update(done=done, total=total, touched_at=timezone.now()),
+            )
+    except MalformedError as error:
+        result = ImportResult(problems=[str(error)])
+    except FileNotFoundError:
+        result = ImportResult(problems=["The import did not finish. Upload the file again."])
+    shown = [problem.replace("\0", "") for problem in result.problems[:MOST_PROBLEMS]]
+    outcome = asdict(result) | {"problems": shown, "skipped": len(result.problems)}
+    mine.update(result=outcome, tools="[]")
+    path.unlink(missing_ok=True)
+    return upload.tenant
+
+
+def remove_leftovers() -> None:
+    """A file is unmasked text, so it must not outlast a deleted tenant or a failing job."""
+    oldest = (timezone.now() - _GIVEN_UP_AFTER).timestamp()
+    for path in _folder().iterdir():
+        if path.stat().st_mtime < oldest:
+            path.unlink(missing_ok=True)

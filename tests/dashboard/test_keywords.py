@@ -1,0 +1,116 @@
+"""What the keyword editor asks as one types, and its files."""
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from levers.core.highlighting import highlight
+from levers.publishing import create_tenant, switch
+from levers.references import read_composition
+from levers.tenants import get_tenant
+from tests import shop
+from tests.dashboard.forms import fields_of
+from tests.dashboard.test_pages import editor_form
+from tests.people import OPS
+from tests.telemetry.test_readiness import hits
+
+EDITOR = "/tenants/shop/keywords/"
+
+
+def ask(client, what, keywords=None, **more):
+    edited = {"tool_trigger_keywords": shop.KEYWORDS | (keywords or {}), "always_include_tools": []}
+    return client.post(f"{EDITOR}{what}/", {"map": edited} | more, "application/json").json()
+
+
+@pytest.mark.parametrize(
+    ("message", "keywords", "marked"),
+    [
+        ("The cat's location, Cats!", ["cat"], ["cat", "Cats"]),
+        ("I want my MONEY  back", ["money back", "deliver*"], ["MONEY  back"]),
+        ("Undelivered; delivered", ["deliver*"], ["delivered"]),
+        ("请取消我的订单", ["取消"], ["取消"]),
+        ("Die Straße, una gra\u0301fica", ["strasse", "gráfica"], ["Straße", "gráfica"]),
+    ],
+)
+def test_just_what_matched_is_highlighted(message, keywords, marked):
+    assert [text for text, is_match in highlight(message, keywords) if is_match] == marked
+
+
+def test_a_message_is_tried_on_the_unsaved_map_and_nothing_is_recorded(tenant, load, member):
+    load([shop.transcript(1, "hi")])
+    answer = ask(member("viewer"), "try", {"bash": ["reboot"]}, message="Reboot it")
+    reasons = {tool["name"]: (tool["is_kept"], tool["reason"]) for tool in answer["tools"]}
+    assert answer["pieces"] == [["Reboot", True], [" it", False]]
+    assert reasons["bash"] == (True, "matches reboot")
+    assert reasons["get_order"] == (False, "no keyword matches")
+    assert (tenant.turns.count(), tenant.drafts.count()) == (1, 0)
+    assert ask(member("viewer"), "try", {"bash": ["r*n"]})["problem"].startswith("bash: 'r*n'")
+
+
+def test_each_keyword_has_its_hits_and_misses_and_a_broad_one_is_flagged(load, admin_client):
+    said = [("Kindly run it", "bash")] * 6 + [("Kindly run along",)] * 3 + [("Kindly stop",)] * 16
+    load([shop.transcript(n, *turn) for n, turn in enumerate([*said, ("Restart it", "bash")])])
+    results = ask(admin_client, "results", {"bash": ["run", "kindly", "the", "zsh"]})
+    assert results["keywords"]["bash"] == {
+        "run": {"hits": 6, "misses": 3, "is_broad": False},
+        "kindly": {"hits": 6, "misses": 19, "is_broad": True},
+        "the": {"hits": 0, "misses": 0, "is_broad": True},
+        "zsh": {"hits": 0, "misses": 0, "is_broad": False},
+    }
+    assert [message for _, message in results["missed"]["bash"]] == ["Restart it"]
+
+
+def test_without_the_right_to_text_only_live_keywords_are_counted(load, member):
+    load([shop.transcript(1, "Restart zebra", "bash")])
+    results = ask(member("editor"), "results", {"restart_service": ["restart", "zebra"]})
+    counted = results["keywords"]["restart_service"]
+    assert (counted["restart"]["misses"], counted["zebra"]) == (1, {"is_broad": False})
+    assert results["missed"] == {}
+
+
+def test_two_people_see_each_others_drafts_and_lose_no_edit(tenant, member):
+    first, second = member("editor"), member("owner")
+    first.post(EDITOR, editor_form("draft", bash="first", get_order="parcel"))
+    assert "editor also has a draft" in second.get(EDITOR).text
+    second.post(EDITOR, editor_form(bash="second", draw_chart="plot"))
+    clash = first.post(EDITOR, fields_of(first.get(EDITOR)) | {"action": "publish"})
+    assert (clash.status_code, "second" in clash.text) == (409, True)
+    first.post(EDITOR, fields_of(clash) | {"action": "publish"})
+    merged = {"bash": ["first"], "get_order": ["parcel"], "draw_chart": ["plot"]}
+    assert get_tenant("shop").live.composition.tool_trigger_keywords == shop.KEYWORDS | merged
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx"])
+def test_uploading_an_export_changes_nothing(tenant, admin_client, kind):
+    file = SimpleUploadedFile("map", admin_client.get(f"{EDITOR}export.{kind}").content)
+    page = admin_client.post(f"{EDITOR}import/", {"file": file}, follow=True)
+    assert ("same keywords as the live map" in page.text, tenant.drafts.count()) == (True, 0)
+
+
+def test_an_uploaded_file_is_previewed_before_it_is_published(tenant, load, admin_client):
+    load([shop.transcript(1, "Restart it", "bash")])
+    file = SimpleUploadedFile("map.csv", "Tool;Keywords\r\nbash;restart, é\r\n".encode("utf-16"))
+    page = admin_client.post(f"{EDITOR}import/", {"file": file}, follow=True)
+    assert ("1 newly fixed" in page.text, get_tenant("shop").live.number) == (True, 1)
+    admin_client.post(EDITOR, fields_of(page) | {"action": "publish"})
+    assert get_tenant("shop").live.composition.tool_trigger_keywords == {"bash": ["restart", "é"]}
+
+
+@pytest.mark.parametrize("path", [f"{EDITOR}import/", "/api/v1/tenants/shop/keywords/file"])
+def test_a_bad_file_names_its_row(tenant, admin_client, path):
+    page = admin_client.post(path, {"file": SimpleUploadedFile("f", b"tool,keyword\nbash,r*n\n")})
+    assert (page.status_code, "row 2" in page.text.lower(), tenant.drafts.count()) == (422, True, 0)
+
+
+def test_an_edit_of_a_base_is_replayed_on_the_followers_that_enforce(
+    tenant, load, admin_client, member
+):
+    child = create_tenant(read_composition({"slug": "zebra", "extends": "shop"}, OPS, None), OPS)
+    load(hits(200), slug="zebra")
+    switch(child, OPS, tool_routing_mode="enforce")
+    breaking = editor_form(restart_service="never", bash="restart")
+    page = member("editor").post(EDITOR, breaking, follow=True).text
+    assert ("tenants that you cannot see" in page, "zebra" in page) == (True, False)
+    page = admin_client.post(EDITOR, breaking, follow=True)
+    assert "For zebra: Enforce is unsafe" in page.text
+    admin_client.post(EDITOR, fields_of(page) | {"action": "publish"})
+    assert get_tenant("zebra").live.number == 2

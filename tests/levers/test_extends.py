@@ -1,0 +1,154 @@
+import json
+
+import pytest
+
+from levers.actors import Actor, Right
+from levers.core.changes import ConflictError
+from levers.core.composition_file import load_file
+from levers.core.validation import CompositionError
+from levers.files import apply_file, export_tenant
+from levers.models import Version
+from levers.publishing import publish, restore, switch
+from levers.tenants import delete_tenant, get_tenant
+from tests import shop
+from tests.people import OPS
+
+BASE = {"slug": "base", "name": "Base", "tool_routing_mode": "enforce", "scope": shop.SCOPE}
+BASE |= shop.SETTINGS | {"capabilities": shop.CAPABILITIES}
+
+pytestmark = pytest.mark.django_db
+
+
+def apply(*tenants):
+    return apply_file(load_file(json.dumps({"tenants": tenants})), OPS)
+
+
+def follower(slug="child", extends="base", **settings):
+    return {"slug": slug, "extends": extends} | settings
+
+
+def live(slug="child"):
+    return get_tenant(slug).live.composition
+
+
+def edit(slug, actor=OPS, keywords=None, **settings):
+    tenant = get_tenant(slug)
+    keywords = live(slug).tool_trigger_keywords | (keywords or {})
+    edited = live(slug).changed(tool_trigger_keywords=keywords, **settings)
+    return publish(tenant, edited, actor, tenant.live)
+
+
+def test_a_follower_takes_all_but_the_name_and_the_modes():
+    apply(follower(scope_filter_mode="enforce"), BASE)  # In either order.
+    child = live()
+    assert (child.tool_trigger_keywords, child.scope) == (shop.KEYWORDS, live("base").scope)
+    assert (child.name, child.tool_routing_mode, child.withholds_tools) == (None, "off", False)
+    assert child.capabilities["ops"].tools == shop.CAPABILITIES["ops"]["tools"]
+
+
+def test_a_keyword_is_edited_once_and_overrides_stay():
+    own = {"bash": ["shell"], "draw_chart": None, "mine": ["own"]}
+    apply(BASE, follower(tool_trigger_keywords=own), follower("grandchild", "child"))
+    edit("base", keywords={"get_order": ["parcel"], "bash": ["zsh"], "draw_chart": ["plot"]})
+    expected = shop.KEYWORDS | {"get_order": ["parcel"], "bash": ["shell"], "mine": ["own"]}
+    del expected["draw_chart"]
+    assert live().tool_trigger_keywords == live("grandchild").tool_trigger_keywords == expected
+    assert get_tenant("child").live.changes == [
+        "tool_trigger_keywords.get_order: +parcel, -order, -status"
+    ]
+
+
+def test_switching_a_base_publishes_nothing_for_its_followers():
+    apply(BASE, follower(capabilities={"ops": {"mode": "enforce"}}))
+    switch(get_tenant("base"), OPS, tool_routing_mode="off")
+    edit("base", capabilities={n: g | {"mode": "off"} for n, g in shop.CAPABILITIES.items()})
+    assert get_tenant("child").live.number == 1
+    assert [group.mode for group in live().capabilities.values()] == ["observe", "enforce"]
+
+
+def test_an_edit_of_a_follower_is_its_own_until_it_is_set_back():
+    apply(BASE, follower())
+    edit("child", keywords={"bash": ["shell"]})
+    edit("base", keywords={"bash": ["zsh"]})
+    assert live().tool_trigger_keywords["bash"] == ["shell"]
+    edit("child", keywords={"bash": ["zsh"]})
+    edit("base", keywords={"bash": ["fish"]})
+    assert live().tool_trigger_keywords["bash"] == ["fish"]
+
+
+def test_what_a_file_states_stays_even_while_the_base_agrees():
+    apply(BASE, follower(recall_target=0.98))
+    switch(get_tenant("child"), OPS, tool_routing_mode="observe")
+    edit("base", recall_target=0.5, max_steps=3)
+    assert (live().recall_target, live().max_steps) == (0.98, 3)
+
+
+def test_an_export_holds_the_overrides_alone_and_outlives_an_edit_of_the_base():
+    apply(BASE, follower(scope=None, tool_trigger_keywords={"bash": [], "mine": ["no"]}))
+    exported = export_tenant(get_tenant("child"))
+    assert ("refund" in exported, live().scope) == (False, None)
+    edit("base", keywords={"get_order": ["parcel"]})
+    assert apply_file(load_file(exported), OPS).unchanged == [get_tenant("child").live]
+    edit("child", keywords={"mine": ["yes"]})
+    with pytest.raises(ConflictError, match="exported from version 1"):
+        apply_file(load_file(exported), OPS)
+
+
+def test_a_file_with_both_gives_each_one_version():
+    apply(BASE, follower(scope_filter_mode="enforce"))
+    apply(BASE | {"scope": None}, follower())
+    assert (Version.objects.count(), live().scope) == (4, None)
+
+
+@pytest.mark.parametrize(
+    ("entries", "message"),
+    [
+        (
+            [follower(extends="bse")],
+            "extends: unknown tenant 'bse'; the nearest valid one is 'base'",
+        ),
+        ([BASE | {"extends": "child"}], "in a circle"),
+        ([follower(extends="child")], "in a circle"),
+        ([follower(rutes={})], "nearest valid one is 'routes'"),
+        ([BASE | {"scope": None}], "This would break child: scope_filter_mode"),
+    ],
+)
+def test_a_bad_family_is_refused_whole(entries, message):
+    apply(BASE, follower(scope_filter_mode="enforce"))
+    with pytest.raises(CompositionError, match=message):
+        apply(*entries)
+    assert Version.objects.count() == 2
+
+
+def test_a_circle_cannot_be_published_either():
+    apply(BASE, follower(), follower("grandchild", "child"))
+    with pytest.raises(CompositionError, match="would follow itself"):
+        edit("base", extends="grandchild")
+
+
+def test_a_bases_owner_can_neither_name_nor_erase_a_follower_that_is_not_theirs():
+    apply(BASE, follower(scope_filter_mode="enforce"))
+    owner = Actor("owner", rights={get_tenant("base").pk: set(Right)})
+    for change in ({"scope": None}, {"text_retention_days": 0}):
+        with pytest.raises(Exception, match="a tenant that follows this one") as refusal:
+            edit("base", owner, **change)
+        assert "child" not in str(refusal.value)
+    assert Version.objects.count() == 2
+
+
+def test_rolling_a_follower_back_gives_it_just_what_it_had():
+    apply(BASE, follower())
+    edit("base", keywords={"bash": ["zsh"], "new": ["tool"]})
+    child = get_tenant("child")
+    restore(child, child.versions.get(number=1), OPS)
+    edit("base", keywords={"get_order": ["parcel"]})
+    assert live().tool_trigger_keywords == shop.KEYWORDS | {"get_order": ["parcel"]}
+
+
+def test_a_base_is_deleted_only_once_nobody_follows_it():
+    apply(BASE, follower())
+    with pytest.raises(ConflictError, match="follow this one"):
+        delete_tenant(get_tenant("base"), OPS)
+    edit("child", extends=None)
+    delete_tenant(get_tenant("base"), OPS)
+    assert live().tool_trigger_keywords == shop.KEYWORDS

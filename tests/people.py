@@ -1,0 +1,3 @@
+from levers.actors import Actor
+
+OPS = Actor("ops")
