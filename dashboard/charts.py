@@ -3,6 +3,7 @@
 import html
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
+from itertools import chain, repeat
 from typing import Any
 
 from django.utils import timezone
@@ -34,10 +35,14 @@ class TimeAxis:
         self._hover = "%a %b %-d" if is_daily else "%b %-d, %H:%M"
         self._links, self._marks = list(links), [(_stamp(at), text) for at, text in marks]
 
-    def bars(self, series: Series, *, money: bool = False) -> Figure:
-        traces = [
+    def bars(self, series: Series, *, money: bool = False, urls: Sequence[str] = ()) -> Figure:
+        """A click on one of the first series leads to its own of the `urls`, for that step."""
+        traces: list[Figure] = [
             {"type": "bar", "name": _text(name), "y": values, "marker": {"color": colour}}
-            for (name, colour), values in series.items()
+            | {"meta": {"url": url}}
+            for ((name, colour), values), url in zip(
+                series.items(), chain(urls, repeat("")), strict=False
+            )
             if any(values)
         ]
         tallest = max(map(_total, zip(*series.values(), strict=True)), default=0)

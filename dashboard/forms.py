@@ -1,4 +1,4 @@
-"""Fields that several forms have."""
+"""Fields that several forms have, and the forms that the API shares with a page."""
 
 import json
 from typing import Any
@@ -9,7 +9,12 @@ from django.http import QueryDict
 from django.template.defaultfilters import filesizeformat
 
 from levers.catalogue import read_catalogue
+from levers.core.keyword_files import MAX_BYTES
 from levers.core.tools import ToolDefinition
+from levers.models import Tenant
+from telemetry import uploads
+from telemetry.models import Upload
+from telemetry.tasks import import_upload
 
 
 def label_in(form: QueryDict) -> str:
@@ -51,4 +56,28 @@ class ToolsField(LimitedFileField):
         try:
             return read_catalogue(json.load(file)) if file else ()
         except (ValueError, RecursionError) as error:
-            raise forms.ValidationError(f"This is not a list of tools: {error}") from None
+            raise forms.ValidationError(
+                f"This is not one JSON array of tools. Is it the right file? ({error})"
+            ) from None
+
+
+class KeywordFileForm(forms.Form):
+    file = LimitedFileField(MAX_BYTES, label="CSV or XLSX file")
+
+
+class ImportForm(forms.Form):
+    conversations = LimitedFileField(
+        uploads.MAX_BYTES,
+        help_text="JSON Lines or a JSON array, with OpenAI- or Anthropic-shaped messages.",
+    )
+    tools = ToolsField(
+        label="Tools (optional)",
+        required=False,
+        help_text="The JSON array that the model was offered. Without it, the catalogue is used.",
+    )
+
+    def start(self, tenant: Tenant) -> Upload:
+        file = self.cleaned_data["conversations"]
+        upload = uploads.accept(tenant, file.name, file, self.cleaned_data["tools"])
+        import_upload.delay(upload.pk)
+        return upload

@@ -60,6 +60,7 @@ _of_a_tenant = [
     path("versions/<int:number>/", page(version), name="version"),
     path("playground/", page(playground, READ_TEXT), name="playground"),
     path("settings/", page(settings.settings), name="settings"),
+    path("settings/follow/", page(settings.follow_again, EDIT), name="follow-again"),
     path("settings/delete/", page(settings.delete, OWN), name="delete-tenant"),
     path("keys/", page(keys.keys, OWN), name="keys"),
     path("keys/<int:key_id>/first-call/", page(keys.first_call, OWN), name="first-call"),

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from dashboard.formats import count, dollars, percent
 from dashboard.wording import LEVERS
+from levers.actors import Actor, Right
 from levers.core.composition import Composition
 from levers.core.rules import Rules
 from levers.models import Tenant
@@ -137,7 +138,7 @@ def _forcing(readiness: Readiness) -> Said:
     return Said("No turn has been forced lately.", "Set it to Soft first.")
 
 
-def objections(tenant: Tenant, edited: Composition) -> list[str]:
+def objections(tenant: Tenant, edited: Composition, actor: Actor) -> list[str]:
     """What speaks against the levers that an edit would start to enforce, or enforce worse."""
     live = tenant.live.composition
     enforced = [name for name in LEVERS if getattr(edited, name) in ("enforce", "hard")]
@@ -153,13 +154,18 @@ def objections(tenant: Tenant, edited: Composition) -> list[str]:
     after = before | (_replayed_verdicts(tenant, edited) if is_replayed else {})
     if edited.procedures != live.procedures and FORCING in starting:
         after[FORCING] = Readiness("not_enough_data" if edited.procedures else "no_effect")
+    has_figures = not is_replayed or actor.may(Right.READ_TEXT, tenant)
     untried = _untried(edited, after[ROUTING]) if ROUTING in starting else ""
     return list(filter(None, [rollback_undone_by(tenant, edited), untried])) + [
-        say(name, after[name]).sentence
+        say(name, after[name]).sentence if has_figures else _bare(name, after[name])
         for name in enforced
         if _gravity(after[name])
         > _gravity(Readiness("ready") if name in starting else before[name])
     ]
+
+
+def _bare(setting: str, readiness: Readiness) -> str:
+    return f"{LEVERS[setting].label} would be judged: {readiness.verdict.replace('_', ' ')}."
 
 
 def _untried(edited: Composition, readiness: Readiness) -> str:

@@ -1,13 +1,16 @@
 """Plain sentences for the codes that are stored."""
 
+import re
 from typing import NamedTuple
 
+from levers.core.composition import Composition
 from levers.core.delivery import Obstacle
 from levers.core.providers import ProviderConfig
 from levers.core.refusals import Kind
 from runtime.keys import has_key
 from telemetry.standings import Attention
 
+_PATH = re.compile(r"(\w+)(.*?): (.*)", re.S)
 KINDS: dict[str, str] = {
     Kind.FORCING_REFUSAL: "Forcing refusal",
     Kind.HARD_STOP: "Hard stop",
@@ -143,3 +146,19 @@ def key_status(provider: ProviderConfig) -> str:
     if provider.stored_key:
         return "Stored"
     return f"From {variable}" if variable and provider.kind != "simulator" else "None needed"
+
+
+def setting_name(name: str) -> str:
+    return SETTINGS.get(name) or name.replace("_", " ").capitalize()
+
+
+def readable_problem(problem: str) -> str:
+    """With the path of a composition file put as a page would: `Procedure 1, requires: …`."""
+    found = _PATH.match(problem)
+    if not found or found[1] not in Composition.model_fields:
+        return problem
+    setting, path, message = found.groups()
+    if setting == "procedures":
+        path = re.sub(r"^\[(\d+)\]\.?", lambda row: f" {int(row[1]) + 1} ", path).rstrip()
+    path = re.sub(r"\[\d+\]$", "", re.sub(r"^\.", " ", path))
+    return f"{setting_name(setting)}{path}: {message.replace('String should', 'it should')}"

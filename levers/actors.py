@@ -70,6 +70,11 @@ class Actor:
         ids = self.tenant_ids(right)
         return Tenant.objects.all() if ids is None else Tenant.objects.filter(pk__in=ids)
 
+    def audit_log(self, tenant: Tenant | None = None) -> QuerySet[AuditEntry]:
+        """Of one tenant, or else all that they may read of it."""
+        ids, entries = [tenant.pk] if tenant else self.tenant_ids(), AuditEntry.objects.all()
+        return entries if ids is None else entries.filter(tenant__in=ids)
+
     def require(self, tenant: Tenant, *rights: Right) -> None:
         for right in rights:
             if not self.may(right, tenant):

@@ -16,7 +16,7 @@ from levers.core.validation import CompositionError, Schema
 from levers.models import McpServer, Provider, Tenant, Version
 from levers.publishing import create_tenant, publish, rollback_undone_by
 from levers.references import providers_named_by, read_composition
-from levers.tenants import lock_tenants
+from levers.tenants import lock_family
 
 
 @dataclass
@@ -78,8 +78,8 @@ def _bases_first(entries: Sequence[TenantEntry]) -> list[TenantEntry]:
 
 
 def _apply_entry(entry: TenantEntry, actor: Actor, applied: Applied, listed: set[str]) -> None:
-    ids = Tenant.objects.filter(slug__in=[entry.slug, entry.extends]).values_list("pk", flat=True)
-    tenant = next((row for row in lock_tenants(ids).values() if row.slug == entry.slug), None)
+    found = Tenant.objects.filter(slug=entry.slug).first()
+    tenant = lock_family(found, entry.extends) if found else None
     composition = read_composition(entry.settings, actor, tenant)
     if tenant is None:
         applied.published.append(create_tenant(composition, actor, entry.settings).live)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.utils import timezone
@@ -10,18 +9,23 @@ from django.utils import timezone
 from levers.actors import Actor, Right
 from levers.core.changes import ConflictError, Document, describe_changes, merge
 from levers.core.composition import MODE_SETTINGS, Composition
-from levers.core.inheritance import overrides_of
+from levers.core.inheritance import overrides_of, resolve
 from levers.core.validation import CompositionError
 from levers.following import called_by, followers_after
-from levers.models import Draft, Rollout, Tenant, Version
-from levers.references import base_named, check_references
-from levers.tenants import descendant_ids, lock_tenants
+from levers.models import Rollout, Tenant, Version
+from levers.references import base_named, check_references, note_grants, read_composition, wiring_of
+from levers.tenants import descendant_ids, lock_family
+
+# The base's own log names the person, whom a follower's members need not know.
+_INHERITANCE = Actor("inheritance")
 
 
 @transaction.atomic
 def create_tenant(composition: Composition, actor: Actor, stated: Document | None = None) -> Tenant:
+    if base := _base_of(composition, actor, None):
+        base = lock_family(base)  # It may have been edited since the composition was read.
+        composition = read_composition(stated, actor, None) if stated else composition
     check_references(composition, actor, None)
-    base = _base_of(composition, actor, None)
     tenant, created = Tenant.objects.get_or_create(slug=composition.slug)
     if not created:
         raise ConflictError(f"slug: a tenant {composition.slug!r} already exists")
@@ -46,7 +50,7 @@ def publish(
     With no `base`, it replaces whatever is live. An edit that changes nothing adds no version.
     `stated` is what a file spelt out, which stays the tenant's own even where it is inherited.
     """
-    current = lock_tenants([tenant.pk, *descendant_ids(tenant)])[tenant.pk]
+    current = lock_family(tenant, edited.extends)
     if base is not None:
         edited, clashes = rebase(edited, base, current.live)
         if clashes:
@@ -57,9 +61,8 @@ def publish(
         followers = list(followers_after(current, edited, actor, skipped_followers))
         _add_version(current, edited, overrides, actor, reason)
         for follower, composition in followers:
-            _check_retention(follower, composition, actor)
-            inherited = f"Inherited from {composition.extends}."
-            _add_version(follower, composition, follower.live.overrides, actor, inherited)
+            _check_inherited(follower, composition, actor)
+            _add_version(follower, composition, follower.live.overrides, _INHERITANCE)
     tenant.refresh_from_db()
     tenant.live_version = current.live
     return current.live
@@ -82,20 +85,29 @@ def combine(
 @transaction.atomic
 def switch(tenant: Tenant, actor: Actor, reason: str = "", **modes: str) -> Version:
     """Setting tool routing by hand, to Enforce too, ends a guarded rollout."""
-    live = lock_tenants([tenant.pk, *descendant_ids(tenant)])[tenant.pk].live
+    live = lock_family(tenant).live
     if mode := modes.get("tool_routing_mode"):
         outcome = f"Tool routing was set to {mode} for every conversation."
         end_rollout(tenant, actor, outcome, reason)
     return publish(tenant, live.composition.changed(**modes), actor, live, reason)
 
 
+def as_restored(tenant: Tenant, version: Version, actor: Actor) -> Composition:
+    """A follower gets back what was its own, and goes on following its base as that now is."""
+    if version.overrides is None:
+        return version.composition
+    base = base_named(version.overrides["extends"], actor, tenant)
+    return Composition.parse(resolve(base.live.document, version.overrides))
+
+
 def restore(tenant: Tenant, version: Version, actor: Actor, reason: str = "") -> Version:
     """Publish an old version again. Refused if the live one is no longer the one that was read."""
     with transaction.atomic():
-        if lock_tenants([tenant.pk, *descendant_ids(tenant)])[tenant.pk].live != tenant.live:
+        if lock_family(tenant).live != tenant.live:
             raise ConflictError("Someone has just published. Look at their version first.")
         reason = reason or f"Back to version {version.number}."
-        return publish(tenant, version.composition, actor, None, reason, stated=version.overrides)
+        restored = as_restored(tenant, version, actor)
+        return publish(tenant, restored, actor, None, reason, stated=version.overrides)
 
 
 def end_rollout(
@@ -117,34 +129,14 @@ def rollback_undone_by(tenant: Tenant, edited: Composition) -> str:
     return f"This enforces every conversation, after a rollout was rolled back: {rollout.outcome}"
 
 
-def save_draft(
-    tenant: Tenant, owner: User, actor: Actor, edited: Composition, base: Version
-) -> Draft:
-    check_edit(tenant, merged_if_possible(edited, base, tenant.live), actor)
-    values = {"base": base, "document": edited.document()}
-    return Draft.objects.update_or_create(values, tenant=tenant, owner=owner)[0]
-
-
-def merged_if_possible(edited: Composition, base: Version, live: Version) -> Composition:
-    try:
-        return rebase(edited, base, live)[0]
-    except CompositionError:  # Publishing will say what cannot be merged.
-        return edited
-
-
-@transaction.atomic
-def publish_draft(draft: Draft, actor: Actor, reason: str = "") -> Version:
-    version = publish(draft.tenant, draft.composition, actor, draft.base, reason)
-    draft.delete()
-    return version
-
-
 def check_edit(tenant: Tenant, edited: Composition, actor: Actor) -> Tenant | None:
     """Refuse what the actor may not make of the tenant. Returns the tenant that it would extend."""
     if edited.slug != tenant.slug:
         raise CompositionError(f"slug: must stay {tenant.slug!r}")
     check_references(edited, actor, tenant)
     _check_retention(tenant, edited, actor)
+    if tenant.extends_id and not edited.extends and not actor.is_administrator:
+        raise PermissionDenied("extends: only an administrator can stop it following its base.")
     return _base_of(edited, actor, tenant)
 
 
@@ -153,6 +145,15 @@ def _check_retention(tenant: Tenant, edited: Composition, actor: Actor) -> None:
     if is_changed and not actor.may(Right.OWN, tenant):
         who = called_by(actor, tenant)
         raise PermissionDenied(f"text_retention_days: only an owner of {who} can change it.")
+
+
+def _check_inherited(follower: Tenant, composition: Composition, actor: Actor) -> None:
+    """To edit a base is not to choose where its followers' conversations are sent."""
+    _check_retention(follower, composition, actor)
+    is_rewired = wiring_of(composition.document()) != wiring_of(follower.live.document)
+    if is_rewired and not actor.may(Right.EDIT, follower):
+        who = called_by(actor, follower)
+        raise PermissionDenied(f"Only an editor of {who} can change its providers or MCP servers.")
 
 
 def _base_of(composition: Composition, actor: Actor, tenant: Tenant | None) -> Tenant | None:
@@ -196,6 +197,8 @@ def _add_version(
     tenant.routing_mode = composition.tool_routing_mode
     tenant.withholds_tools = composition.withholds_tools
     tenant.save()
+    if actor.is_administrator and wiring_of(document) != wiring_of(before):
+        note_grants(tenant, previous)
     changed = {key for key in before | document if before.get(key) != document.get(key)}
     is_switch = previous and changed and changed.issubset(MODE_SETTINGS)
     what = "; ".join(version.changes)[:2000] if previous else "The tenant was made."

@@ -9,7 +9,7 @@ from levers.core import inheritance
 from levers.core.changes import Document
 from levers.core.composition import Composition
 from levers.core.validation import CompositionError, unknown
-from levers.models import BUILT_IN_PROVIDERS, McpServer, Provider, Tenant
+from levers.models import BUILT_IN_PROVIDERS, McpServer, Provider, Tenant, Version
 from levers.tenants import UnknownTenantError, get_tenant, with_live_versions
 
 
@@ -21,17 +21,33 @@ def providers_named_by(composition: Composition) -> dict[str, str]:
     return named
 
 
+def wiring_of(document: Document) -> list[object]:
+    return [document.get(name) for name in ("default_provider", "routes", "mcp_servers")]
+
+
+def note_grants(tenant: Tenant, previous: Version | None) -> None:
+    """What an administrator's version names is given to the tenant, and what it drops is taken."""
+    now, before = tenant.live.composition, (previous or tenant.live).composition
+    tenant.providers.remove(*Provider.objects.filter(name__in=providers_named_by(before).values()))
+    tenant.providers.add(*Provider.objects.filter(name__in=providers_named_by(now).values()))
+    tenant.mcp_servers.remove(*McpServer.objects.filter(name__in=before.mcp_servers))
+    tenant.mcp_servers.add(*McpServer.objects.filter(name__in=now.mcp_servers))
+
+
 def providers_open_to(actor: Actor, tenant: Tenant | None) -> list[str]:
     """Any other may be another tenant's, with its key."""
     if actor.is_administrator or tenant is None:
         return list(Provider.objects.values_list("name", flat=True))
-    return sorted({*BUILT_IN_PROVIDERS, *providers_named_by(tenant.live.composition).values()})
+    inherited = providers_named_by(tenant.extends.live.composition) if tenant.extends else {}
+    given = tenant.providers.values_list("name", flat=True)
+    return sorted({*BUILT_IN_PROVIDERS, *given, *inherited.values()})
 
 
 def servers_open_to(actor: Actor, tenant: Tenant | None) -> list[str]:
     if actor.is_administrator or tenant is None:
         return list(McpServer.objects.values_list("name", flat=True))
-    return tenant.live.composition.mcp_servers
+    inherited = tenant.extends.live.composition.mcp_servers if tenant.extends else []
+    return sorted({*tenant.mcp_servers.values_list("name", flat=True), *inherited})
 
 
 def check_references(composition: Composition, actor: Actor, tenant: Tenant | None) -> None:
@@ -56,7 +72,7 @@ def base_named(slug: object, actor: Actor, tenant: Tenant | None) -> Tenant:
     if not actor.is_administrator and not (tenant and tenant.live.composition.extends == slug):
         raise PermissionDenied("extends: only an administrator can have a tenant follow another.")
     try:
-        return get_tenant(str(slug))
+        return get_tenant(str(Composition.parse({"slug": "any", "extends": slug}).extends))
     except UnknownTenantError as error:
         raise CompositionError(f"extends: {error}") from None
 
@@ -64,7 +80,13 @@ def base_named(slug: object, actor: Actor, tenant: Tenant | None) -> Tenant:
 def read_composition(written: Document, actor: Actor, tenant: Tenant | None) -> Composition:
     """A composition as a file or the API gives it, made whole with what it inherits."""
     if slug := written.get("extends"):
-        written = inheritance.resolve(base_named(slug, actor, tenant).live.document, written)
+        base, known = (
+            base_named(slug, actor, tenant).live.document,
+            tenant and tenant.live.overrides,
+        )
+        if problems := list(inheritance.misspelt(base, written, known or {})):
+            raise CompositionError(*problems)
+        written = inheritance.resolve(base, written)
     return Composition.parse(written)
 
 

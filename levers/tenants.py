@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from levers.actors import Actor
 from levers.core.changes import ConflictError
@@ -44,6 +44,18 @@ def lock_tenants(ids: Iterable[int]) -> dict[int, Tenant]:
     # Locked first and joined after: PostgreSQL does not redo a join for a row it waited for.
     locked = Tenant.objects.filter(pk__in=set(ids)).order_by("pk").select_for_update(no_key=True)
     return with_live_versions().in_bulk(list(locked.values_list("pk", flat=True)))
+
+
+def lock_family(tenant: Tenant, *more: str | None) -> Tenant:
+    """Hold it with its base and its followers, and `more` by their slugs, and return it.
+
+    All at once, because a publisher that took them one by one could deadlock with another.
+    """
+    named = Tenant.objects.filter(Q(slug__in=more) | Q(followers=tenant))
+    locked = lock_tenants([tenant.pk, *named.values_list("pk", flat=True), *descendant_ids(tenant)])
+    if tenant.pk not in locked:
+        raise UnknownTenantError(unknown("tenant", tenant.slug, ()))
+    return locked[tenant.pk]
 
 
 def descendant_ids(tenant: Tenant) -> list[int]:

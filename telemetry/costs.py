@@ -1,7 +1,7 @@
 """Reads calls, tokens and money from the rollups."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import reduce
 from operator import add
@@ -16,7 +16,6 @@ from telemetry.rollups import USAGE_COUNTERS, buckets
 from telemetry.spans import Span
 
 COST: Any = reduce(add, map(F, COST_FIELDS))
-_COLUMNS = (*USAGE_COUNTERS, "saved_cost")
 
 
 def known_cost(nanos: int, unpriced_calls: int) -> float | None:
@@ -45,7 +44,7 @@ class UsageTotals:
 
     @classmethod
     def of(cls, sums: dict[str, Any]) -> "UsageTotals":
-        return cls(**{name: int(sums[f"{name}__sum"] or 0) for name in _COLUMNS})
+        return cls(**{name: int(sums[f"{name}__sum"] or 0) for name in USAGE_COUNTERS})
 
     def __add__(self, other: "UsageTotals") -> "UsageTotals":
         return UsageTotals(
@@ -53,8 +52,12 @@ class UsageTotals:
         )
 
     @property
+    def nanos(self) -> int:
+        return sum(getattr(self, name) for name in COST_FIELDS)
+
+    @property
     def cost_usd(self) -> float | None:
-        return known_cost(sum(getattr(self, name) for name in COST_FIELDS), self.unpriced_calls)
+        return known_cost(self.nanos, self.unpriced_calls)
 
     @property
     def saved_usd(self) -> float:
@@ -74,7 +77,7 @@ class UsageTotals:
         return self.cache_read / self.prompt if self.prompt else None
 
 
-_SUMS = [Sum(name) for name in _COLUMNS]
+_SUMS = [Sum(name) for name in USAGE_COUNTERS]
 
 
 def usage_rollups(
@@ -101,30 +104,32 @@ class UsageQuery:
         return self.span.for_totals(UsageRollup).filter(**self.filters)
 
     def by(self, dimension: str) -> dict[Any, UsageTotals]:
-        groups = usage_by(self.rollups(), dimension)
-        if dimension.startswith("tenant"):
-            for key, saved in self._refused(self.span.for_totals(RefusalRollup), dimension):
-                groups.setdefault(key, UsageTotals()).saved_cost += saved
+        if not dimension.startswith("tenant"):
+            return usage_by(self.rollups(), dimension)
+        groups = usage_by(self.span.by_tenant(UsageRollup).filter(**self.filters), dimension)
+        for key, saved in self._refused(self.span.by_tenant(RefusalRollup), dimension):
+            groups.setdefault(key, UsageTotals()).saved_cost += saved
         return groups
 
     def by_step(self) -> list[UsageTotals]:
         rollups = self.span.for_steps(UsageRollup).filter(**self.filters)
-        sums = self.span.sums_by_step(rollups, _COLUMNS)
-        steps = [UsageTotals(**dict(zip(_COLUMNS, step, strict=True))) for step in sums]
+        sums = self.span.sums_by_step(rollups, list(USAGE_COUNTERS))
+        steps = [UsageTotals(**dict(zip(USAGE_COUNTERS, step, strict=True))) for step in sums]
         for start, saved in self._refused(self.span.for_steps(RefusalRollup), "start"):
             steps[self.span.step_of(start)].saved_cost += saved
         return steps
 
-    def cost_by_step(self, dimension: str) -> dict[Any, list[float]]:
-        """US dollars, for each value of the dimension."""
-        series: dict[Any, list[float]] = {}
-        rollups = self.span.for_steps(UsageRollup).filter(**self.filters)
-        for key, start, nanos in rollups.values_list(dimension, "start").annotate(n=Sum(COST)):
-            steps = series.setdefault(key, [0.0 for _ in self.span.steps])
-            steps[self.span.step_of(start)] += int(nanos) / NANOS_PER_USD
-        return series
+    def narrowed(self, dimension: str, value: Any) -> "UsageQuery":
+        if dimension == "tenant":
+            return UsageQuery(replace(self.span, tenant_ids=[value]), self.filters)
+        return UsageQuery(self.span, {**self.filters, dimension: value})
 
-    def _refused(self, rollups: QuerySet[RefusalRollup], dimension: str) -> list[tuple[Any, int]]:
+    def cost_by_step(self) -> list[int]:
+        """In billionths of a dollar."""
+        rollups = self.span.for_steps(UsageRollup).filter(**self.filters).annotate(cost=COST)
+        return [cost for [cost] in self.span.sums_by_step(rollups, ["cost"])]
+
+    def _refused(self, rollups: QuerySet[Any], dimension: str) -> list[tuple[Any, int]]:
         """What the scope filter saved. A refused turn has no model, role or procedure."""
         refusals = rollups.none() if self.filters else rollups.filter(kind=Kind.SCOPE_REFUSAL)
         sums = refusals.values_list(dimension).annotate(Sum("saved_cost"))

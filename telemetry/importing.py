@@ -14,6 +14,7 @@ from levers.core.decision import Situation, decide
 from levers.core.events import Event, ToolsSeenEvent, TurnProgressEvent, decision_event
 from levers.core.tools import ToolDefinition, Toolset
 from levers.core.transcripts import Transcript
+from levers.core.wire.decoding import as_name
 from levers.models import Tenant
 from telemetry.pacing import paced
 from telemetry.sink import store_events
@@ -58,6 +59,12 @@ def import_conversations(
     return result
 
 
+def _conversation_id(transcript: Transcript, first_turn_id: str) -> str:
+    """It starts with the file's own id, to be found by, though another file may use that too."""
+    own = "" if transcript.id is None else as_name(str(transcript.id))[:160]
+    return f"{own} ({first_turn_id[:16]})" if own else first_turn_id
+
+
 class _Importer:
     def __init__(
         self,
@@ -91,9 +98,9 @@ class _Importer:
         history = [turn.remembered() for turn in transcript.turns]
         conversation_id, steps = "", transcript.steps()
         for position, turn_id in enumerate(self._turn_ids(transcript)):
-            conversation_id = conversation_id or turn_id
+            conversation_id = conversation_id or _conversation_id(transcript, turn_id)
             exchange = history[position]
-            self._now += 1e-6  # So that their times keep them in order.
+            self._now += 1e-5  # So that their times keep them in order.
             situation = Situation(
                 readable(transcript.turns[position].user),
                 tuple(history[max(0, position - REMEMBERED_TURNS) : position]),

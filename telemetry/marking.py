@@ -1,7 +1,9 @@
 """The turns that the scope filter would refuse, and the operator's word on each."""
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, QuerySet, TextField
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
 
 from levers.models import Tenant
 from levers.tenants import lock_tenants
@@ -24,7 +26,7 @@ def mark_refusal(tenant: Tenant, turn_id: str, is_right: bool | None) -> Turn:
     """The mark also goes to other turns with the same words. Raises Turn.DoesNotExist."""
     lock_tenants([tenant.pk])
     turn, tally = tenant.turns.get(pk=turn_id), routing_tally()
-    marked = [turn, *_repeats_of(turn)[:_MOST_REPEATS]]
+    marked = [turn, *_repeats_of(turn)]
     for each in marked:
         tally.remove(each)
         each.refusal_is_right = is_right
@@ -35,10 +37,13 @@ def mark_refusal(tenant: Tenant, turn_id: str, is_right: bool | None) -> Turn:
     return turn
 
 
-def _repeats_of(turn: Turn) -> QuerySet[Turn]:
+def _repeats_of(turn: Turn) -> list[Turn]:
     """Only opening messages, since later words may mean something else in each conversation."""
     message = turn.situation["message"] if turn.situation and turn.is_opening else None
+    if not message:
+        return []
     alike = Turn.objects.filter(tenant=turn.tenant_id, off_topic=True, is_opening=True)
     # Changing a mark takes along those that it was first given to.
-    alike = alike.filter(refusal_is_right=turn.refusal_is_right, called=turn.called)
-    return alike.filter(situation__message=message).exclude(pk=turn.pk) if message else alike.none()
+    alike = alike.filter(refusal_is_right=turn.refusal_is_right).exclude(pk=turn.pk)
+    same = alike.alias(said=Cast(KT("situation__message"), TextField())).filter(said=message)
+    return [other for other in same[:_MOST_REPEATS] if other.called == turn.called]

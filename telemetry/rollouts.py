@@ -8,7 +8,7 @@ from levers.actors import Actor
 from levers.core.changes import ConflictError
 from levers.models import Rollout, Tenant
 from levers.publishing import end_rollout, publish
-from levers.tenants import lock_tenants
+from levers.tenants import lock_family, lock_tenants
 from telemetry.forecast.stored import current_forecast
 from telemetry.health import Health, look_at
 from telemetry.readiness import Verdict, routing_readiness
@@ -22,7 +22,7 @@ def start(
     tenant: Tenant, actor: Actor, reason: str = "", *, needs_approval: bool = False
 ) -> Rollout:
     accepts_cost = bool(reason) and _verdict(tenant) == "costs_more"
-    live = lock_tenants([tenant.pk])[tenant.pk].live
+    live = lock_family(tenant).live
     if Rollout.running(tenant=tenant).exists():
         raise ConflictError("A guarded rollout is already running.")
     # Before the switch and in its transaction, so that no gateway sees Enforce without the share.
@@ -48,7 +48,7 @@ def advance(tenant: Tenant, actor: Actor, from_share: float, reason: str = "") -
 
 @transaction.atomic
 def roll_back(tenant: Tenant, actor: Actor, why: str, *, is_alarm: bool = False) -> None:
-    live = lock_tenants([tenant.pk])[tenant.pk].live
+    live = lock_family(tenant).live
     if not Rollout.running(tenant=tenant).exists():
         raise ConflictError("No guarded rollout is running.")
     # An alarm may be about a capability, which would now be enforced in the holdout too.

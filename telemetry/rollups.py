@@ -1,27 +1,31 @@
 """Hourly and daily sums, changed in the same transaction as the rows that they sum."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 
 from levers.core.usage import TOKEN_KINDS
 from levers.models import Tenant
 from telemetry.bulk import upsert
 from telemetry.models import (
     COST_FIELDS,
+    TOTALS,
+    USAGE_DIMENSIONS,
     Call,
     Grain,
     Refusal,
     RefusalRollup,
+    RefusalTotal,
     Rollup,
     RoutingRollup,
     Selection,
     SelectionRollup,
     Turn,
     UsageRollup,
+    UsageTotal,
 )
 
 Row = TypeVar("Row", Call, Turn, Refusal, Selection)
@@ -39,6 +43,11 @@ USAGE_COUNTERS: Mapping[str, Callable[[Call], int]] = {
     "unpriced_calls": lambda call: not call.priced,
     "narrowed_calls": lambda call: call.tools_sent < call.tools_offered,
     **{name: _field(name) for name in (*TOKEN_KINDS, "withheld_tokens", *COST_FIELDS)},
+    "saved_cost": lambda call: 0,
+}
+REFUSAL_COUNTERS: Mapping[str, Callable[[Refusal], int]] = {
+    "refusals": lambda refusal: 1,
+    "saved_cost": lambda refusal: 0,
 }
 ROUTING_COUNTERS: Mapping[str, Callable[[Turn], int]] = {
     "turns": lambda turn: 1,
@@ -105,19 +114,43 @@ class Tally(Generic[Row]):
     def remove(self, row: Row) -> None:
         self.add(row, -1)
 
-    def save(self) -> None:
-        key: list[str] = ["grain", "start", "tenant", *self._dimensions]
-        rows = []
-        for (hour, *rest), changes in self._changes.items():
-            sums: list[int] = [sum(column) for column in zip(*changes, strict=True)]
+    def adjust(self, rollup: Rollup, amounts: Mapping[str, int]) -> None:
+        """Add to some counters of an hourly rollup, and so to its day and its total."""
+        place: list[Any] = [vars(rollup)[name] for name in ("tenant_id", *self._dimensions)]
+        bucket: tuple[Any, ...] = (rollup.start.timestamp() // 3600, *place)
+        self._changes[bucket].append([amounts.get(name, 0) for name in self._counters])
+
+    def save(self, grains: Sequence[str] = tuple(Grain.values)) -> None:
+        rows: list[list[Any]] = []
+        totals: dict[tuple[Any, ...], list[list[int]]] = defaultdict(list)
+        for (hour, tenant, *place), changes in self._changes.items():
+            sums: list[int] = _summed(changes)
             moment = datetime.fromtimestamp(hour * 3600, UTC)
-            rows += [[grain, start_of(moment, grain), *rest, *sums] for grain in Grain.values]
+            rows += [[grain, start_of(moment, grain), tenant, *place, *sums] for grain in grains]
+            totals[moment, *place].append(sums)
+        key: list[str] = ["grain", "start", "tenant", *self._dimensions]
         upsert(self._model, [*key, *self._counters], rows, key=key, add=True)
+        if total := TOTALS.get(self._model):
+            _add_to_total(total, ["start", *self._dimensions], list(self._counters), totals)
+
+
+def _add_to_total(
+    total: type[Model],
+    key: list[str],
+    counters: list[str],
+    changes: dict[tuple[Any, ...], list[list[int]]],
+) -> None:
+    # All tenants share these rows, so every transaction takes them in the same order.
+    rows = [[*bucket, *_summed(changes[bucket])] for bucket in sorted(changes)]
+    upsert(total, [*key, *counters], rows, key=key, add=True)
+
+
+def _summed(rows: list[list[int]]) -> list[int]:
+    return [sum(column) for column in zip(*rows, strict=True)]
 
 
 def usage_tally() -> Tally[Call]:
-    dimensions = ("provider", "simulated", "model", "role", "procedure", "obstacle")
-    return Tally(UsageRollup, {name: name for name in dimensions}, USAGE_COUNTERS)
+    return Tally(UsageRollup, {name: name for name in USAGE_DIMENSIONS}, USAGE_COUNTERS)
 
 
 def routing_tally() -> Tally[Turn]:
@@ -125,8 +158,21 @@ def routing_tally() -> Tally[Turn]:
 
 
 def refusal_tally() -> Tally[Refusal]:
-    return Tally(RefusalRollup, {"kind": "kind", "cause": "cause"}, {"refusals": lambda row: 1})
+    return Tally(RefusalRollup, {"kind": "kind", "cause": "cause"}, REFUSAL_COUNTERS)
 
 
 def selection_tally() -> Tally[Selection]:
     return Tally(SelectionRollup, {"procedure": "procedure"}, SELECTION_COUNTERS)
+
+
+def take_out_of_totals(instance: Tenant, **signal: object) -> None:
+    """For a tenant that is about to be deleted."""
+    for model, tally, counters in (
+        (RefusalRollup, refusal_tally(), REFUSAL_COUNTERS),
+        (UsageRollup, usage_tally(), USAGE_COUNTERS),
+    ):
+        for rollup in buckets(model, instance, None, Grain.HOUR).iterator():
+            tally.adjust(rollup, {name: -vars(rollup)[name] for name in counters})
+        tally.save(grains=())
+    UsageTotal.objects.filter(calls=0).delete()
+    RefusalTotal.objects.filter(refusals=0).delete()

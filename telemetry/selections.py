@@ -79,7 +79,7 @@ class SelectionQuery:
 
     def by_procedure(self) -> dict[tuple[str, str], SelectionTotals]:
         """By tenant's slug and procedure, the busiest first."""
-        rollups = self.span.for_totals(SelectionRollup)
+        rollups = self.span.by_tenant(SelectionRollup)
         groups = rollups.values_list("tenant__slug", "procedure").annotate(*_SUMS)
         totals = {(slug, name): SelectionTotals(*map(int, sums)) for slug, name, *sums in groups}
         return dict(sorted(totals.items(), key=lambda entry: -entry[1].selections))

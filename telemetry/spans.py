@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from operator import add
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db.models import Model, Q, QuerySet, Sum
 
 from levers.core.events import id_prefix
-from telemetry.models import Grain, Rollup
+from telemetry.models import TOTALS, Grain, Rollup
 from telemetry.rollups import start_of
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
@@ -72,7 +72,7 @@ class Span:
     def step_of(self, moment: datetime) -> int:
         return bisect_right(self.edges, moment) - 1
 
-    def for_totals(self, model: type[Bucket]) -> QuerySet[Bucket]:
+    def by_tenant(self, model: type[Bucket]) -> QuerySet[Bucket]:
         """The fewest rollups that cover it: UTC days, and hours at either end."""
         first, end = _next_whole(self.since, Grain.DAY), start_of(self.until, Grain.DAY)
         if first >= end:
@@ -83,12 +83,21 @@ class Span:
             | _within(Grain.HOUR, end, self.until)
         )
 
-    def for_steps(self, model: type[Bucket]) -> QuerySet[Bucket]:
-        """Rollups that each lie within one step."""
+    def for_totals(self, model: type[Rollup]) -> QuerySet[Any]:
+        """Sums that cover it, which may not tell one tenant from another."""
+        return self.for_steps(model) if self._has_totals(model) else self.by_tenant(model)
+
+    def for_steps(self, model: type[Rollup]) -> QuerySet[Any]:
+        """Sums that each lie within one step."""
+        if self._has_totals(model):
+            return self.own(TOTALS[model]).filter(start__gte=self.since, start__lt=self.until)
         grain = Grain.HOUR if any(edge.hour for edge in self.edges) else self.grain
         return self.own(model).filter(_within(grain, self.since, self.until))
 
-    def sums_by_step(self, rollups: QuerySet[Bucket], columns: Sequence[str]) -> list[list[int]]:
+    def _has_totals(self, model: type[Rollup]) -> bool:
+        return self.tenant_ids is None and model in TOTALS
+
+    def sums_by_step(self, rollups: QuerySet[Any], columns: Sequence[str]) -> list[list[int]]:
         steps = [[0] * len(columns) for _ in self.steps]
         for start, *sums in rollups.values_list("start").annotate(*(Sum(c) for c in columns)):
             step = steps[self.step_of(start)]

@@ -87,10 +87,10 @@ def lines_of(tenants: QuerySet[Tenant], span: Span) -> list[Line]:
     rows = tenants.values_list("pk", "slug", "name", "routing_mode", "withholds_tools", *standing)
     lines = {row[0]: Line(*row) for row in rows}
     counted = Sum("calls"), Sum("unpriced_calls"), Sum("estimated_calls")
-    usage = span.for_totals(UsageRollup).values_list("tenant").annotate(*counted, cost=Sum(COST))
+    usage = span.by_tenant(UsageRollup).values_list("tenant").annotate(*counted, cost=Sum(COST))
     for line, sums in _matched(lines, usage):
         line.calls, line.unpriced_calls, line.estimated_calls, line.nanos = sums
-    refusals = span.for_totals(RefusalRollup).values_list("tenant").annotate(Sum("refusals"))
+    refusals = span.by_tenant(RefusalRollup).values_list("tenant").annotate(Sum("refusals"))
     for line, (count,) in _matched(lines, refusals):
         line.refusals = count
     _add_troubles(lines, span, timezone.now())

@@ -71,6 +71,7 @@ class TurnQuery:
         if self.readable_tenants is not None:
             has_words &= Q(tenant__in=self.readable_tenants)
         is_named = Q(pk=self.search) | Q(conversation=self.search)
+        is_named |= Q(mode="import", conversation__startswith=f"{self.search} (")
         return turns.alias(said=KT("situation__message")).filter(is_named | has_words)
 
 

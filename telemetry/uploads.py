@@ -3,6 +3,7 @@
 import secrets
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
@@ -71,7 +72,11 @@ def run_upload(upload_id: int) -> Tenant | None:
 
 def remove_leftovers() -> None:
     """A file is unmasked text, so it must not outlast a deleted tenant or a failing job."""
-    oldest = (timezone.now() - _GIVEN_UP_AFTER).timestamp()
+    now = timezone.now()
+    awaited = Upload.objects.filter(result__isnull=True, created_at__gt=now - _GIVEN_UP_AFTER)
+    names = set(awaited.values_list("stored_as", flat=True))
     for path in _folder().iterdir():
-        if path.stat().st_mtime < oldest:
-            path.unlink(missing_ok=True)
+        # One that is being written has no row yet.
+        with suppress(FileNotFoundError):
+            if path.name not in names and path.stat().st_mtime < now.timestamp() - 60:
+                path.unlink()

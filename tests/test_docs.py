@@ -8,6 +8,9 @@ import yaml
 
 from levers.core.composition import Composition
 from levers.core.composition_file import load_file
+from levers.files import apply_file
+from levers.tenants import get_tenant
+from tests.people import OPS
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -29,9 +32,10 @@ def test_a_levers_example_is_a_valid_composition(settings):
     assert Composition.parse({"slug": "a"} | yaml.safe_load(settings)) != Composition(slug="a")
 
 
-def test_the_example_file_loads():
-    [file] = examples("compositions.md", "yaml")
-    assert load_file(file).tenants[0].slug == "acme"
+def test_the_example_files_apply(db):
+    for file in examples("compositions.md", "yaml"):
+        apply_file(load_file(file), OPS)
+    assert get_tenant("acme-outlet").live.composition.always_include_tools == ["escalate"]
 
 
 def test_every_setting_is_documented():

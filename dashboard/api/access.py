@@ -12,7 +12,6 @@ from ninja.pagination import paginate
 
 from dashboard.access import OWN, actor_of, tenant_for
 from dashboard.api.inputs import Body
-from dashboard.pages.audit import entries_for
 from levers.core.fields import Identifier
 from levers.keys import as_seen_by, issue_key, revoke_key
 from levers.members import grant, remove_member
@@ -120,4 +119,4 @@ def delete_member(request: HttpRequest, slug: str, username: Identifier) -> Stat
 @router.get("/audit", response=list[AuditOut])
 @paginate
 def list_audit_entries(request: HttpRequest, tenant: str = "") -> QuerySet[AuditEntry]:
-    return entries_for(request, tenant_for(request, tenant) if tenant else None)
+    return actor_of(request).audit_log(tenant_for(request, tenant) if tenant else None)

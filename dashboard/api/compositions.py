@@ -5,7 +5,7 @@ from typing import Any
 
 import ninja
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from ninja import Field, Router, Schema, Status
@@ -13,7 +13,7 @@ from ninja.pagination import paginate
 
 from dashboard.access import EDIT, OWN, actor_of, administrator, signed_in, tenant_for
 from dashboard.api.inputs import Body
-from levers import publishing, tenants
+from levers import drafts, publishing, tenants
 from levers.catalogue import add_tools, advice_on, read_catalogue
 from levers.core.composition import Composition
 from levers.core.fields import ForceMode, Identifier, Mode
@@ -45,13 +45,17 @@ class VersionSummary(Schema):
 
 
 class Advised(Schema):
-    composition: dict[str, Any] = Field(
-        validation_alias="as_written", description="As a file has it, and as PUT takes it."
-    )
-    resolved: Composition = Field(
-        validation_alias="composition", description="With all that it inherits through `extends`."
-    )
+    composition: dict[str, Any] = Field(description="As a file has it, and as PUT takes it.")
+    resolved: Composition = Field(description="With all that it inherits through `extends`.")
     warnings: list[str] = Field(description="What the composition will fail to do.")
+
+    @staticmethod
+    def resolve_composition(row: Version | Draft) -> dict[str, Any]:
+        return drafts.as_written(row) if isinstance(row, Draft) else row.as_written
+
+    @staticmethod
+    def resolve_resolved(row: Version | Draft) -> Composition:
+        return row.composition
 
     @staticmethod
     def resolve_warnings(row: Version | Draft) -> list[str]:
@@ -176,7 +180,9 @@ def restore_version(request: HttpRequest, slug: str, number: int) -> Version:
 @router.get("/tenants/{slug}/draft", response=DraftOut)
 def get_draft(request: HttpRequest, slug: str) -> Draft:
     """Your own draft. Each person has one for each tenant."""
-    return get_object_or_404(tenant_for(request, slug, EDIT).drafts, owner=signed_in(request))
+    if draft := drafts.draft_of(tenant_for(request, slug, EDIT), signed_in(request)):
+        return draft
+    raise Http404
 
 
 @router.put("/tenants/{slug}/draft", response=DraftOut, openapi_extra=_TAKES_COMPOSITION)
@@ -185,7 +191,7 @@ def save_draft(
 ) -> Draft:
     tenant, actor = tenant_for(request, slug, EDIT), actor_of(request)
     edited, base = read_composition(written, actor, tenant), _version(tenant, base_version)
-    return publishing.save_draft(tenant, signed_in(request), actor, edited, base)
+    return drafts.save_draft(tenant, signed_in(request), actor, edited, base)
 
 
 @router.delete("/tenants/{slug}/draft", response={204: None})
@@ -197,7 +203,7 @@ def discard_draft(request: HttpRequest, slug: str) -> Status[None]:
 @router.post("/tenants/{slug}/draft/publish", response=VersionOut)
 def publish_draft(request: HttpRequest, slug: str) -> Version:
     draft = get_draft(request, slug)
-    publishing.publish_draft(draft, actor_of(request))
+    drafts.publish_draft(draft, actor_of(request))
     return _published(draft.tenant)
 
 

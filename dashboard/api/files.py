@@ -8,10 +8,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Field, File, Router, Schema, Status, UploadedFile
 
-from dashboard.access import EDIT, tenant_for
-from dashboard.pages.imports import ImportForm
-from dashboard.pages.keyword_files import KeywordFileForm, draft_from_file, export_keywords
+from dashboard.access import EDIT, actor_of, signed_in, tenant_for
+from dashboard.downloads import keyword_download
+from dashboard.forms import ImportForm, KeywordFileForm
 from levers.core.changes import describe_changes
+from levers.core.keyword_files import read_keyword_file
+from levers.drafts import add_to_draft
 from telemetry.models import Upload
 
 router = Router()
@@ -38,17 +40,19 @@ def _check(form: forms.Form) -> None:
 def get_keyword_file(
     request: HttpRequest, slug: str, kind: Literal["csv", "xlsx"] = "csv"
 ) -> HttpResponse:
-    return export_keywords(request, tenant_for(request, slug), kind)
+    return keyword_download(tenant_for(request, slug), kind)
 
 
 @router.post("/tenants/{slug}/keywords/file", response=PreviewOut)
 def import_keyword_file(request: HttpRequest, slug: str, file: File[UploadedFile]) -> PreviewOut:
-    """It becomes the keyword map of your draft, which you can then publish."""
+    """Its changes to the live map go into your draft, which you can then publish."""
     tenant = tenant_for(request, slug, EDIT)
     _check(KeywordFileForm(files=request.FILES))
-    draft, notes = draft_from_file(request, tenant, file.read())
+    table = read_keyword_file(file.read())
+    edited = table.applied_to(tenant.live.composition)
+    draft = add_to_draft(tenant, signed_in(request), actor_of(request), edited)
     return PreviewOut(
-        changes=list(describe_changes(draft.base.document, draft.document)), notes=notes
+        changes=list(describe_changes(draft.base.document, draft.document)), notes=table.notes
     )
 
 

@@ -1,14 +1,14 @@
 """The audit log, of one tenant or of all that a person may see."""
 
 from django.core.paginator import Paginator
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from dashboard.access import tenant_ids
+from dashboard.access import actor_of
 from dashboard.downloads import csv_download
 from dashboard.pages.shell import asked, render_page
-from levers.models import AuditEntry, Tenant, Via
+from levers.models import Tenant, Via
 
 ENTRIES_PER_PAGE = 50
 _ACTIONS = (
@@ -17,14 +17,9 @@ _ACTIONS = (
 )
 
 
-def entries_for(request: HttpRequest, tenant: Tenant | None) -> QuerySet[AuditEntry]:
-    ids, entries = tenant_ids(request, tenant), AuditEntry.objects.all()
-    return entries if ids is None else entries.filter(tenant__in=ids)
-
-
 @require_safe
 def audit(request: HttpRequest, tenant: Tenant | None = None) -> HttpResponse:
-    entries = entries_for(request, tenant)
+    entries = actor_of(request).audit_log(tenant)
     if action := asked(request, "action", _ACTIONS):
         entries = entries.filter(action__startswith=action)
     if via := asked(request, "via", Via.values):

@@ -71,5 +71,5 @@ def _switch_all(request: HttpRequest, tenants: list[Tenant], setting: str, mode:
             switched += 1
         except CompositionError as error:
             messages.error(request, f"{tenant} was not switched. {error}")
-    now = f"{LEVERS[setting].label} is now on {mode} for {switched:,} of {len(tenants):,} tenants."
+    now = f"{LEVERS[setting].label} is set to {mode}. Tenants switched: {switched:,}."
     messages.success(request, now)

@@ -1,6 +1,7 @@
 """What the calls cost, for all tenants or for one."""
 
 from collections.abc import Sequence
+from operator import sub
 from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
@@ -14,7 +15,7 @@ from dashboard.pages.ranges import (
     chosen_span,
     range_context,
     range_query,
-    step_links,
+    step_bounds,
     url_of,
 )
 from dashboard.pages.shell import asked, render_page
@@ -38,8 +39,17 @@ MOST_ROWS = 50
 class Group(NamedTuple):
     label: str
     usage: UsageTotals
-    turns_url: str
-    costs_url: str = ""
+    key: Any
+    tenant: Tenant | None
+    query: dict[str, str]  # What narrows a page to it.
+
+    @property
+    def turns_url(self) -> str:
+        return url_of("turns", self.tenant, **self.query)
+
+    @property
+    def costs_url(self) -> str:
+        return url_of("costs", self.tenant, **self.query)
 
 
 def call_filters(request: HttpRequest) -> dict[str, str]:
@@ -60,11 +70,11 @@ def costs(request: HttpRequest, tenant: Tenant | None = None) -> HttpResponse:
     grouped_by = by if by != "kind" else "model" if tenant else "tenant"
     if asked(request, "export") == "groups":
         return _export(grouped_by, _groups(request, tenant, query, grouped_by))
-    steps, turns = query.by_step(), url_of("turns", tenant, **_as_query(filters))
+    steps, kept = query.by_step(), _as_query(filters)
     shape = "%Y-%m-%d" if span.grain == Grain.DAY else "%Y-%m-%d %H:%M %Z"
     periods = [
-        Group(timezone.localtime(start).strftime(shape), usage, link)
-        for start, usage, link in zip(span.edges, steps, step_links(span, turns), strict=False)
+        Group(timezone.localtime(start).strftime(shape), usage, start, tenant, kept | bounds)
+        for start, usage, bounds in zip(span.edges, steps, step_bounds(span), strict=False)
     ]
     if asked(request, "export") == "steps":
         return _export(span.grain, periods)
@@ -73,6 +83,12 @@ def costs(request: HttpRequest, tenant: Tenant | None = None) -> HttpResponse:
         return csv_download("costs-by-kind", ["kind", "tokens", "cost_usd"], _by_kind(totals))
     groups, rollups = _groups(request, tenant, query, grouped_by), query.rollups()
     unpriced = rollups.filter(unpriced_calls__gt=0).values_list("model", flat=True).distinct()
+    axis = axis_for(span, tenant, url_of("turns", tenant, **kept))
+    figures = _charts(axis, steps)
+    if by != "kind":
+        urls = [group.turns_url for group in groups[: len(charts.PALETTE)]]
+        split = _dearest_series(query, by, groups, steps)
+        figures["cost"] = axis.bars(split, money=True, urls=urls)
     return render_page(
         request,
         "costs",
@@ -89,7 +105,7 @@ def costs(request: HttpRequest, tenant: Tenant | None = None) -> HttpResponse:
         periods=[period for period in reversed(periods) if period.usage.calls],
         unpriced_models=list(unpriced[:10]) if totals.unpriced_calls else [],
         has_simulated=rollups.filter(simulated=True).exists(),
-        charts=_charts(axis_for(span, tenant, turns), query, by, steps) if totals.calls else None,
+        charts=figures if totals.calls else None,
     )
 
 
@@ -107,18 +123,18 @@ def _groups(
     """The dearest first."""
     found, kept = query.by(dimension), range_query(request) | _as_query(dict(query.filters))
     tenants = Tenant.objects.only("slug", "name").in_bulk(found) if dimension == "tenant" else {}
-    groups = []
-    for key, usage in found.items():
-        own = tenants.get(key, tenant)
-        narrowed = kept if tenants else kept | _as_query({dimension: key})
-        links = (url_of(page, own, **narrowed) for page in ("turns", "costs"))
-        groups.append(Group(str(own) if tenants else key or FILTERS[dimension], usage, *links))
-    return sorted(groups, key=lambda group: -(group.usage.cost_usd or 0))
+    groups = [
+        Group(str(tenants[key]), usage, key, tenants[key], kept)
+        if key in tenants
+        else Group(
+            key or FILTERS[dimension], usage, key, tenant, kept | _as_query({dimension: key})
+        )
+        for key, usage in found.items()
+    ]
+    return sorted(groups, key=lambda group: -group.usage.nanos)
 
 
-def _charts(
-    axis: charts.TimeAxis, query: UsageQuery, by: str, steps: Sequence[UsageTotals]
-) -> dict[str, charts.Figure]:
+def _charts(axis: charts.TimeAxis, steps: Sequence[UsageTotals]) -> dict[str, charts.Figure]:
     money = {
         style: [getattr(step, f"{kind}_cost") / NANOS_PER_USD for step in steps]
         for kind, style in _PAID_KINDS.items()
@@ -127,23 +143,23 @@ def _charts(
     paid = {("Paid", charts.BLUE): [step.cost_usd for step in steps]}
     unlevered = [step.levers_off_usd if step.calls or step.saved_cost else None for step in steps]
     return {
-        "cost": axis.bars(money if by == "kind" else _dearest_series(query, by), money=True),
+        "cost": axis.bars(money, money=True),
         "levers": axis.against(paid, "With the levers off", unlevered),
         "tokens": axis.bars(tokens),
         "cache": axis.shares("Read from the cache", [step.cache_hit_share for step in steps]),
     }
 
 
-def _dearest_series(query: UsageQuery, by: str) -> charts.Series:
-    found = query.cost_by_step("tenant__slug" if by == "tenant" else by)
-    ranked = sorted(found.items(), key=lambda entry: -sum(entry[1]))
-    series = {
-        (key or FILTERS[by], colour): values
-        for (key, values), colour in zip(ranked, charts.PALETTE, strict=False)
-    }
-    if rest := [values for _, values in ranked[len(series) :]]:
-        series[f"{len(rest):,} others", charts.GREY] = list(map(sum, zip(*rest, strict=True)))
-    return series
+def _dearest_series(
+    query: UsageQuery, by: str, groups: Sequence[Group], steps: Sequence[UsageTotals]
+) -> charts.Series:
+    series, rest = {}, [step.nanos for step in steps]
+    for group, colour in zip(groups, charts.PALETTE, strict=False):
+        series[group.label, colour] = own = query.narrowed(by, group.key).cost_by_step()
+        rest = list(map(sub, rest, own))
+    if others := len(groups) - len(series):
+        series[f"{others:,} others", charts.GREY] = rest
+    return {style: [n / NANOS_PER_USD for n in nanos] for style, nanos in series.items()}
 
 
 def _export(dimension: str, groups: Sequence[Group]) -> HttpResponse:

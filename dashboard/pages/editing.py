@@ -1,6 +1,5 @@
 """What every page that edits part of a composition does: draft, warn, publish, merge."""
 
-import re
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Protocol, Self
@@ -21,12 +20,11 @@ from levers.core.changes import ConflictError, changes_between
 from levers.core.composition import Composition
 from levers.core.fields import KEYWORD_SEPARATOR
 from levers.core.validation import CompositionError
-from levers.models import Tenant, Version
-from levers.publishing import combine, merged_if_possible, publish_draft, rebase, save_draft
+from levers.drafts import draft_of, merged_if_possible, publish_draft, save_draft
+from levers.models import Draft, Tenant, Version
+from levers.publishing import combine, rebase
 from levers.tenants import get_tenant
 from telemetry.tasks import refresh_evidence
-
-_KEYWORD_PATH = re.compile(r"^tool_trigger_keywords\.(.*?)\[\d+\]:", re.M)
 
 
 class Form(Protocol):
@@ -41,10 +39,6 @@ class Form(Protocol):
     def applied_to(self, composition: Composition) -> Composition: ...
 
     def context(self, tenant: Tenant, actor: Actor) -> dict[str, object]: ...
-
-
-def readable_problem(problem: str) -> str:
-    return _KEYWORD_PATH.sub(r"\1:", problem)
 
 
 def split_list(text: str) -> list[str]:
@@ -79,6 +73,10 @@ def editor_view(form: type[Form], page: str, *, then: str = "") -> View:
     return view
 
 
+def _stamp(draft: Draft) -> str:
+    return draft.saved_at.isoformat()
+
+
 @dataclass
 class _Editor:
     request: HttpRequest
@@ -92,7 +90,7 @@ class _Editor:
         self._drafts = self.tenant.drafts.filter(owner=self._user)
 
     def show(self) -> HttpResponse:
-        tenant, draft = self.tenant, self._drafts.first()
+        tenant, draft = self.tenant, draft_of(self.tenant, self._user)
         if draft is None:
             live = tenant.live
             advice = advice_on(tenant.pk, live.composition)
@@ -101,6 +99,7 @@ class _Editor:
             self.form.of(draft.composition),
             draft.base,
             draft=draft,
+            stamp=_stamp(draft),
             draft_changes=list(changes_between(draft.base.document, draft.document)),
             review=self._review(draft.composition, draft.base),
         )
@@ -117,21 +116,26 @@ class _Editor:
             self._drafts.delete()
             messages.success(request, "Your draft was discarded.")
             return redirect(self.page, tenant.slug)
-        base, draft = self._posted_base(), self._drafts.first()
-        form = self.form.posted(request.POST, actor)
+        base, form = self._posted_base(), self.form.posted(request.POST, actor)
+        draft = draft_of(tenant, self._user, base)
         try:
-            edited = form.applied_to((draft if draft and draft.base == base else base).composition)
-            if draft and draft.base != base:  # It was saved from another tab, of another version.
+            if draft and (draft.base != base or _stamp(draft) != request.POST.get("draft")):
+                # It was saved from another tab, so this page has shown none of it.
+                edited = form.applied_to(base.composition)
                 edited, clashes = combine(base.composition, edited, draft.composition)
                 base, form = draft.base, self.form.of(edited)
                 if clashes:
-                    raise ConflictError(*clashes)
-            version = self._save(edited, base, wants_live=action == "publish")
+                    raise ConflictError(
+                        *(c.replace("someone else", "another tab") for c in clashes)
+                    )
+                version = self._save(edited, base, wants_live=False)
+            else:
+                edited = form.applied_to((draft or base).composition)
+                version = self._save(edited, base, wants_live=action == "publish")
         except ConflictError as error:
             return self._show_conflict(error, edited, base)
         except CompositionError as error:
-            problems = list(map(readable_problem, error.problems))
-            return self._render(form, base, problems=problems, status=422)
+            return self._render(form, base, problems=error.problems, status=422)
         except PermissionDenied as error:
             return self._render(form, base, problems=[str(error)], status=403)
         if version is None and action == "publish":
@@ -146,6 +150,8 @@ class _Editor:
 
     def _save(self, edited: Composition, base: Version, *, wants_live: bool) -> Version | None:
         form, actor = self.request.POST, self._actor
+        if wants_live and (clashes := rebase(edited, base, self.tenant.live)[1]):
+            raise ConflictError(*clashes)
         is_going_live = wants_live and self._review(edited, base).is_passed_by(form)
         with transaction.atomic():
             draft = save_draft(self.tenant, self._user, actor, edited, base)
@@ -156,11 +162,16 @@ class _Editor:
     ) -> HttpResponse:
         """The form now starts from the live version, so publishing again is a knowing choice."""
         live = self.tenant.live
-        merged = rebase(edited, base, live)[0]
-        # The draft may hold edits from other pages, which this form does not carry.
-        save_draft(self.tenant, self._user, self._actor, merged, live)
-        problems = [*error.problems, "Your edit is still below. Publish again to replace theirs."]
-        return self._render(self.form.of(merged), live, problems=problems, status=409)
+        try:
+            merged = rebase(edited, base, live)[0]
+            # The draft may hold edits from other pages, which this form does not carry.
+            draft = save_draft(self.tenant, self._user, self._actor, merged, live)
+        except (CompositionError, PermissionDenied) as further:
+            problems = [*error.problems, str(further)]
+            return self._render(self.form.of(edited), base, problems=problems, status=409)
+        news = f"Version {live.number} by {live.author} is live. " * (live != base)
+        problems = [*error.problems, f"{news}Your edit is below. Publish again to let it win."]
+        return self._render(self.form.of(merged), live, 409, problems=problems, stamp=_stamp(draft))
 
     def _posted_base(self) -> Version:
         try:
@@ -170,6 +181,7 @@ class _Editor:
 
     def _render(self, form: Form, base: Version, status: int = 200, **more: object) -> HttpResponse:
         tenant = self.tenant
+        more.setdefault("stamp", self.request.POST.get("draft", ""))
         others = tenant.drafts.exclude(owner=self._user).values_list("owner__username", flat=True)
         context = {"base": base, "other_editors": others} | form.context(tenant, self._actor) | more
         return render_page(self.request, self.page, tenant, status=status, **context)

@@ -27,12 +27,14 @@ def first_steps(tenant: Tenant) -> list[Step]:
     first = tenant.turns.order_by("at").values_list("at", flat=True).first()
     observed = timezone.now() - first if first else timedelta()
     so_far = f"So far: {observed.days} days and {count(totals.turns)} turns"
-    if usage.calls and totals.turns:
+    if totals.schema_tokens:
         saved = totals.saved_tokens / totals.turns
-        prompt = (usage.prompt + usage.withheld_tokens) / usage.calls
+        # Imported turns have no calls, and the calls so far may have had no tools.
+        sent = (usage.prompt + usage.withheld_tokens) / max(1, usage.calls)
+        prompt = max(sent, totals.schema_tokens / totals.turns)
         so_far += (
             f"; the map saves about {count(round(saved))} of the {count(round(prompt))} tokens in "
-            f"a call ({percent(saved / prompt if prompt else None)})"
+            f"a call ({percent(saved / prompt)})"
         )
     return [
         Step(

@@ -1,34 +1,12 @@
 """Uploads past conversations as evidence."""
 
-from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
-from dashboard.forms import LimitedFileField, ToolsField
+from dashboard.forms import ImportForm
 from dashboard.pages.shell import render_page
 from levers.models import Tenant
-from telemetry import uploads
-from telemetry.models import Upload
-from telemetry.tasks import import_upload
-
-
-class ImportForm(forms.Form):
-    conversations = LimitedFileField(
-        uploads.MAX_BYTES,
-        help_text="JSON Lines or a JSON array, with OpenAI- or Anthropic-shaped messages.",
-    )
-    tools = ToolsField(
-        label="Tools (optional)",
-        required=False,
-        help_text="The JSON array that the model was offered. Without it, the catalogue is used.",
-    )
-
-    def start(self, tenant: Tenant) -> Upload:
-        file = self.cleaned_data["conversations"]
-        upload = uploads.accept(tenant, file.name, file, self.cleaned_data["tools"])
-        import_upload.delay(upload.pk)
-        return upload
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

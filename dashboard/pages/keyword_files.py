@@ -7,40 +7,20 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods, require_safe
 
 from dashboard.access import actor_of, signed_in
-from dashboard.downloads import download
-from dashboard.forms import LimitedFileField
+from dashboard.downloads import keyword_download
+from dashboard.forms import KeywordFileForm
 from dashboard.pages.shell import render_page
-from levers.core.keyword_files import MAX_BYTES, read_keyword_file, write_csv, write_xlsx
+from levers.core.keyword_files import KeywordFile, read_keyword_file
 from levers.core.validation import CompositionError
-from levers.models import Draft, Tenant
-from levers.publishing import save_draft
-
-_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-
-
-class KeywordFileForm(forms.Form):
-    file = LimitedFileField(MAX_BYTES, label="CSV or XLSX file")
+from levers.drafts import add_to_draft
+from levers.models import Tenant
 
 
 @require_safe
 def export_keywords(request: HttpRequest, tenant: Tenant, kind: str) -> HttpResponse:
-    name, live = f"{tenant.slug}-keywords.{kind}", tenant.live.composition
-    if kind == "xlsx":
-        return download(name, _XLSX, write_xlsx(live))
-    if kind == "csv":
-        return download(name, "text/csv; charset=utf-8", write_csv(live, bom=True))
-    raise Http404
-
-
-def draft_from_file(
-    request: HttpRequest, tenant: Tenant, content: bytes
-) -> tuple[Draft, list[str]]:
-    """The person's draft, with the file as its keyword map, and notes on what was left out."""
-    file, user = read_keyword_file(content), signed_in(request)
-    draft = tenant.drafts.filter(owner=user).first()
-    edited = file.applied_to((draft or tenant.live).composition)
-    base = draft.base if draft else tenant.live
-    return save_draft(tenant, user, actor_of(request), edited, base), file.notes
+    if kind not in ("csv", "xlsx"):
+        raise Http404
+    return keyword_download(tenant, kind)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -52,21 +32,22 @@ def import_keywords(request: HttpRequest, tenant: Tenant) -> HttpResponse:
     )
     if form.is_valid():
         try:
-            draft, notes = draft_from_file(request, tenant, form.cleaned_data["file"].read())
+            file = read_keyword_file(form.cleaned_data["file"].read())
+            _take(request, tenant, file)
         except CompositionError as error:
             form.add_error("file", forms.ValidationError(list(error.problems)))
         else:
-            _say_what_became_of_it(request, draft, notes)
             return redirect("keywords", tenant.slug)
     status = 422 if form.errors else 200
     return render_page(request, "keyword_import", tenant, form=form, status=status)
 
 
-def _say_what_became_of_it(request: HttpRequest, draft: Draft, notes: list[str]) -> None:
-    if draft.composition == draft.tenant.live.composition:
-        draft.delete()
+def _take(request: HttpRequest, tenant: Tenant, file: KeywordFile) -> None:
+    edited = file.applied_to(tenant.live.composition)
+    if edited == tenant.live.composition:
         messages.success(request, "The file has the same keywords as the live map.")
     else:
-        messages.success(request, "The file is now your draft. Read its changes, then publish it.")
-    for note in notes:
+        add_to_draft(tenant, signed_in(request), actor_of(request), edited)
+        messages.success(request, "The file's changes are in your draft. Read them, then publish.")
+    for note in file.notes:
         messages.warning(request, note)

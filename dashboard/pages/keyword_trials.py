@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_POST
 
 from dashboard.access import READ_TEXT, View, actor_of, signed_in
-from dashboard.pages.editing import readable_problem
+from dashboard.wording import readable_problem
 from levers.catalogue import known_toolset
 from levers.core.composition import Composition
 from levers.core.conversation import readable
@@ -52,7 +52,9 @@ def _answering(answer: Callable[[HttpRequest, Tenant, _Trial, Rules], object]) -
             rules = _rules(source, stamp, bytes(trial.map))
         except (msgspec.DecodeError, UnicodeError, CompositionError) as error:
             # To the editor this is an answer like any other, as a keyword may be half typed.
-            return JsonResponse({"problem": readable_problem(str(error))})
+            return JsonResponse(
+                {"problem": " ".join(map(readable_problem, str(error).splitlines()))}
+            )
         found = msgspec.json.encode(answer(request, tenant, trial, rules))
         return HttpResponse(found, "application/json")
 

@@ -50,9 +50,9 @@ class Entries:
             tools.setdefault(name, {"name": name, "is_unknown": is_stranger})
         tools.pop("", None)
         misses = misses_by_tool(tenant)
-        base = tenant.extends.live.document["tool_trigger_keywords"] if tenant.extends else None
+        own = (tenant.live.overrides or {}).get("tool_trigger_keywords") or {}
         for name, tool in tools.items():
-            tool["is_own"] = base is not None and base.get(name) != self.keywords.get(name)
+            tool["is_own"] = name in own
             tool["keywords"] = ", ".join(self.keywords.get(name, ()))
             tool["pinned"], tool["misses"] = name in self.pins, misses[name]
         return {

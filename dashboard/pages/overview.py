@@ -21,6 +21,7 @@ from levers.models import Tenant
 from levers.tenants import with_live_versions
 from telemetry.costs import UsageQuery, known_cost, usage_by
 from telemetry.evidence import routing_totals
+from telemetry.models import UsageRollup
 from telemetry.readiness import VERDICTS
 from telemetry.spans import Span
 from telemetry.standings import Attention, Line, is_current, lines_of
@@ -83,8 +84,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     column = sort.lstrip("-") if sort.lstrip("-") in _ORDERS else "attention"
     found = sorted(matching(request, lines), key=_ORDERS[column], reverse=sort.startswith("-"))
     page = Paginator(found, TENANTS_PER_PAGE).get_page(request.GET.get("page"))
-    query = UsageQuery(_last_days([line.id for line in page]))
-    rows = _rows(request, list(page), query)
+    query, rows = UsageQuery(_last_days(actor_of(request).tenant_ids())), _rows(request, list(page))
     return render_page(
         request,
         "overview",
@@ -102,7 +102,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         levers=LEVERS,
         sums=_sums(lines),
         has_simulated=query.rollups().filter(simulated=True).exists(),
-        charts=_charts(list(page), query),
+        charts=_charts(lines, query),
     )
 
 
@@ -119,11 +119,11 @@ def _sums(lines: list[Line]) -> dict[str, Any]:
     }
 
 
-def _rows(request: HttpRequest, lines: list[Line], query: UsageQuery) -> list[dict[str, Any]]:
+def _rows(request: HttpRequest, lines: list[Line]) -> list[dict[str, Any]]:
     ids = [line.id for line in lines]
     tenants = with_live_versions().select_related("standing").order_by().in_bulk(ids)
     routing = routing_totals(tenants.values())
-    whole = usage_by(query.rollups().exclude(obstacle=""), "tenant")
+    whole = usage_by(_last_days(ids).by_tenant(UsageRollup).exclude(obstacle=""), "tenant")
     outdated = [pk for pk, tenant in tenants.items() if not is_current(tenant, routing[pk])]
     judge_soon(outdated)
     return [

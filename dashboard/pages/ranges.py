@@ -42,15 +42,12 @@ def chosen_span(request: HttpRequest, tenant: Tenant | None) -> Span:
 
 def _between(first: str, last: str, ids: list[int] | None) -> Span:
     try:
-        since, until = (
-            datetime.fromisoformat(t or str(timezone.localdate())) for t in (first, last)
-        )
-        if not 2000 <= since.year <= until.year <= 2200 or since > until:
+        ends = (datetime.fromisoformat(end or str(timezone.localdate())) for end in (first, last))
+        since, until = sorted(ends)
+        if since.year < 2000 or until.year > 2200:
             raise ValueError
     except (ValueError, TypeError):
-        raise BadRequest(
-            "Give the range as two days such as 2027-01-31, the earlier first."
-        ) from None
+        raise BadRequest("Give the range as two days such as 2027-01-31.") from None
     most = MOST_HOURLY_DAYS if since.tzinfo else MOST_DAYS
     if until - since >= most * DAY:
         raise BadRequest(f"Such a range can cover at most {most} days.")
@@ -65,6 +62,7 @@ def range_context(request: HttpRequest, span: Span) -> dict[str, Any]:
         "ranges": [(key, label, key == _preset(request)) for key, label in _RANGES.items()],
         "first_day": timezone.localdate(span.since),
         "last_day": timezone.localdate(span.until - HOUR),
+        "day_starts_late": span.grain == Grain.DAY and timezone.localtime(span.since).minute,
         "may_step_hourly": span.until - span.since <= MOST_HOURLY_DAYS * DAY + 2 * HOUR,
     }
 
@@ -79,14 +77,17 @@ def url_of(page: str, tenant: Tenant | None, **query: str) -> str:
     return f"{path}?{urlencode(query)}" if query else path
 
 
-def step_links(span: Span, url: str) -> list[str]:
-    """The URL, narrowed to each step in turn."""
+def step_bounds(span: Span) -> list[dict[str, str]]:
+    """The part of a URL that narrows a page to each step."""
     if span.grain == Grain.DAY:
         ends = [(day := str(timezone.localdate(edge)), day) for edge in span.edges[:-1]]
     else:
-        stamps = [f"{edge.astimezone(UTC):%Y-%m-%dT%H:%MZ}" for edge in span.edges]
-        ends = list(pairwise(stamps))
-    return [f"{url}{'&' if '?' in url else '?'}from={first}&to={last}" for first, last in ends]
+        ends = list(pairwise(f"{edge.astimezone(UTC):%Y-%m-%dT%H:%MZ}" for edge in span.edges))
+    return [{"from": first, "to": last} for first, last in ends]
+
+
+def step_links(span: Span, url: str) -> list[str]:
+    return [f"{url}{'&' if '?' in url else '?'}{urlencode(one)}" for one in step_bounds(span)]
 
 
 def axis_for(span: Span, tenant: Tenant | None, url: str) -> TimeAxis:

@@ -33,6 +33,7 @@ def refusals(request: HttpRequest, tenant: Tenant | None = None) -> HttpResponse
         for (code, label), colour in zip(KINDS.items(), _COLOURS, strict=True)
     }
     page = page_of(request, query.rows(), counts.total(), ROWS_PER_PAGE)
+    by_kind = [url_of("refusals", tenant, kind=kind, cause=query.cause) for kind in KINDS]
     narrowed = url_of("refusals", tenant, kind=query.kind, cause=query.cause)
     return render_page(
         request,
@@ -45,7 +46,7 @@ def refusals(request: HttpRequest, tenant: Tenant | None = None) -> HttpResponse
         causes=query.by_cause(),
         page=page,
         rows=_with_messages(request, list(page)),
-        charts={"refusals": axis_for(span, tenant, narrowed).bars(series)},
+        charts={"refusals": axis_for(span, tenant, narrowed).bars(series, urls=by_kind)},
     )
 
 

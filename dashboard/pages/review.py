@@ -36,7 +36,7 @@ class Review:
         if (days := edited.text_retention_days) < tenant.live.composition.text_retention_days:
             advice.append(f"Conversation text older than {days} days will be erased for good.")
         remarks, doubts = effect_on_followers(tenant, edited, actor)
-        return cls(advice + remarks, objections(tenant, edited) + doubts, preview)
+        return cls(advice + remarks, objections(tenant, edited, actor) + doubts, preview)
 
     @property
     def token(self) -> str:

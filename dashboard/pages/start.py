@@ -53,13 +53,19 @@ class ProviderForm(forms.Form):
     )
 
     def provider(self) -> Provider:
-        """Not yet saved. One that already has this kind and address is used again."""
-        kind, key = self.cleaned_data["kind"], self.cleaned_data["api_key"]
-        url = self.cleaned_data["base_url"] * (kind != "simulator")
+        """Not yet saved. A like one is used again, unless that would replace its key."""
+        kind, url, key = (self.cleaned_data[name] for name in ("kind", "base_url", "api_key"))
+        url, key = ("", "") if kind == "simulator" else (url, key)
         url = ProviderConfig.parse({"name": "new", "kind": kind, "base_url": url}).base_url
-        alike = Provider.objects.filter(kind=kind, base_url=url)
-        provider = alike.filter(name=kind).first() or alike.first()
-        provider = provider or Provider(name=_free_name(kind, url), kind=kind, base_url=url)
+        alike = Provider.objects.filter(kind=kind, base_url=url).order_by("pk")
+        usable = (
+            row
+            for row in alike
+            if not key or row.config.stored_key == key or not has_key(row.config)
+        )
+        provider = next(usable, None) or Provider(
+            name=_free_name(kind, url), kind=kind, base_url=url
+        )
         if key:
             provider.store_key(key)
         return provider

@@ -35,7 +35,7 @@ def switch_mode(request: HttpRequest, tenant: Tenant) -> HttpResponse:
     except CompositionError as error:
         messages.error(request, f"Nothing was switched. {error}")
     else:
-        now = f"{lever.label} for {tenant} is now on {mode} (version {version.number})."
+        now = f"{lever.label} for {tenant} is set to {mode} (version {version.number})."
         messages.success(request, f"{now} {lever.effects[mode]}")
     return redirect(way_back(request))
 

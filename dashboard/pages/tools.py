@@ -57,5 +57,6 @@ def tools(request: HttpRequest, tenant: Tenant) -> HttpResponse:
 def forget_tool(request: HttpRequest, tenant: Tenant, tool_id: int) -> HttpResponse:
     tool = get_object_or_404(tenant.catalogue, pk=tool_id)
     tool.delete()
+    actor_of(request).did("data erased", tenant, f"The definition of the tool {tool}.")
     messages.success(request, f"{tool} is out of the catalogue, until it is seen again.")
     return redirect("tools", tenant.slug)

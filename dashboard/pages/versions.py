@@ -9,11 +9,12 @@ from django.views.decorators.http import require_http_methods, require_safe
 from dashboard.access import EDIT, actor_of
 from dashboard.pages.review import Review, reason_in, replay_context
 from dashboard.pages.shell import page_of, render_page
+from dashboard.wording import LEVERS
 from levers.core.changes import changes_between
 from levers.core.composition import Composition
 from levers.core.validation import CompositionError
 from levers.models import Tenant, Version
-from levers.publishing import restore
+from levers.publishing import as_restored, restore
 from telemetry.tasks import preview_now_or_soon, refresh_evidence
 
 VERSIONS_PER_PAGE = 20
@@ -39,35 +40,46 @@ def version(request: HttpRequest, tenant: Tenant, number: int) -> HttpResponse:
     shown = get_object_or_404(tenant.versions, number=number)
     if request.method == "POST":
         actor_of(request).require(tenant, EDIT)
-    review = Review.of(tenant, shown.composition, actor_of(request))
+    try:
+        restored = as_restored(tenant, shown, actor_of(request))
+    except (CompositionError, PermissionDenied) as error:
+        messages.warning(request, f"There is no way back to version {number}. {error}")
+        return redirect("versions", tenant.slug)
+    review = Review.of(tenant, restored, actor_of(request))
     if request.method == "POST":
-        return _roll_back(request, tenant, shown, review)
+        return _roll_back(request, tenant, shown, restored, review)
     return render_page(
         request,
         "version",
         tenant,
         version=shown,
-        changes=list(changes_between(tenant.live.document, shown.document)),
+        changes=list(changes_between(tenant.live.document, restored.document())),
+        inherited=list(changes_between(shown.document, restored.document())),
         review=review,
-        replay=review.replay or replay_context(preview_now_or_soon(tenant, shown.composition)),
+        replay=review.replay or replay_context(preview_now_or_soon(tenant, restored)),
     )
 
 
 def _roll_back(
-    request: HttpRequest, tenant: Tenant, shown: Version, review: Review
+    request: HttpRequest, tenant: Tenant, shown: Version, restored: Composition, review: Review
 ) -> HttpResponse:
-    """One click, unless it goes against a verdict, or would erase text."""
+    """One click, unless it goes against a verdict, enforces, erases text or cannot undo it all."""
     form, live = request.POST, tenant.live.composition
-    erases = shown.composition.text_retention_days < live.text_retention_days
+    modes = {name: getattr(restored, name) for name in LEVERS}
+    switched = {name: mode for name, mode in modes.items() if mode != getattr(live, name)}
+    erases = restored.text_retention_days < live.text_retention_days
+    enforces = not {"enforce", "hard"}.isdisjoint(switched.values())
+    is_plain = restored == shown.composition and not (review.objections or erases or enforces)
     try:
         if form.get("base") != str(tenant.live.number):
             raise CompositionError("Someone has published since. Look at their version first.")
-        if (review.objections or erases) and not review.is_passed_by(form):
-            raise CompositionError("Read the review, and give a reason if it asks for one.")
+        if not is_plain and not ("reviewed" in form and review.is_passed_by(form)):
+            raise CompositionError("Read this first, and give a reason if it asks for one.")
         published = restore(tenant, shown, actor_of(request), reason_in(form))
     except (CompositionError, PermissionDenied) as error:
         messages.warning(request, f"Nothing was published. {error}")
         return redirect("version", tenant.slug, shown.number)
-    messages.success(request, f"Version {published.number} is live, as version {shown.number} was.")
+    also = "".join(f" {LEVERS[name].label} is back on {mode}." for name, mode in switched.items())
+    messages.success(request, f"Version {published.number} is live: rolled back.{also}")
     refresh_evidence(tenant)
     return redirect("versions", tenant.slug)

@@ -6,6 +6,8 @@ register = template.Library()
 register.filter(formats.dollars)
 register.filter(formats.percent)
 register.filter(formats.count)
+register.filter("setting", wording.setting_name)
+register.filter("readable", wording.readable_problem)
 register.filter("magnitude", lambda amount: abs(amount))
 
 
@@ -17,11 +19,6 @@ def kind(code: str) -> str:
 @register.filter
 def words(code: str) -> str:
     return code.replace("_", " ")
-
-
-@register.filter
-def setting(name: str) -> str:
-    return wording.SETTINGS.get(name) or words(name).capitalize()
 
 
 @register.filter

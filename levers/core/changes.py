@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from levers.core.validation import CompositionError
 
 Document = dict[str, Any]
+_WORD_SETS = ("tool_trigger_keywords.", "always_include_tools")
 
 
 class ConflictError(CompositionError):
@@ -77,14 +78,27 @@ def merge(
     """Combine two edits of `base`. Where they clash, mine wins and the clash is reported."""
     merged, clashes = {}, []
     for key in theirs | mine:
+        value: Any
+        other: Any
         old, value, other = base.get(key), mine.get(key), theirs.get(key)
         if value in (old, other):
             value = other
         elif isinstance(value, dict) and isinstance(other, dict):
             value, inner = merge(old or {}, value, other, f"{prefix}{key}.")
             clashes += inner
+        elif _are_additions(f"{prefix}{key}", old, value, other):
+            value = [*other, *(word for word in value if word not in other)]
         elif other != old:
-            clashes.append(f"{prefix}{key}: someone else has changed this to {_shown(other)}")
+            shown = ", ".join(map(_shown, other)) if isinstance(other, list) else _shown(other)
+            clashes.append(f"{prefix}{key}: someone else has changed this to {shown or '(none)'}")
         if value is not None:
             merged[key] = value
     return merged, clashes
+
+
+def _are_additions(path: str, old: Any, mine: Any, theirs: Any) -> bool:
+    """Keywords and pins that two people have only added to can all be kept."""
+    is_a_set = path.startswith(_WORD_SETS) or path.endswith(".keywords")
+    return is_a_set and all(
+        isinstance(new, list) and set(old or ()) <= set(new) for new in (mine, theirs)
+    )

@@ -15,7 +15,7 @@ from levers.core.tools import Toolset
 _KEPT = {
     Reason.TOPIC: "the conversation's topic",
     Reason.PINNED: "pinned",
-    Reason.UNMAPPED: "it has no keywords",
+    Reason.UNMAPPED: "no keywords are set",
     Reason.BUILT_IN: "built in",
     Reason.CALLER_CHOICE: "the caller's tool_choice",
     Reason.HISTORY: "the history refers to it",

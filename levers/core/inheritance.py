@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from levers.core.changes import Document
-from levers.core.composition import MODE_SETTINGS
+from levers.core.composition import MODE_SETTINGS, Composition
+from levers.core.validation import unknown
 
 _NEVER_INHERITED = ("slug", "name", "extends", "lazy_tooling", *MODE_SETTINGS)
 # How many levels down an override is merged. Any other setting is replaced whole.
@@ -27,11 +28,22 @@ def _overlay(lower: Document, upper: Document, depths: Mapping[str, int]) -> Doc
         old, depth = lower.get(key), depths.get(key, 0)
         if depth and isinstance(old, dict) and isinstance(value, dict):
             merged[key] = _overlay(old, value, dict.fromkeys(value, depth - 1))
-        elif value is None:
+        elif value is None or (depth == 1 and old is None and _is_only_a_mode(value)):
             merged.pop(key, None)
         else:
             merged[key] = value
     return merged
+
+
+def misspelt(base: Document, written: Document, known: Document) -> Iterator[str]:
+    """A null or a lone mode leaves no trace in the whole, where it would have been checked."""
+    for key, value in written.items():
+        if value is None and key not in Composition.model_fields:
+            yield unknown("key", key, Composition.model_fields)
+        for name, entry in value.items() if key in _DEPTHS and isinstance(value, dict) else ():
+            is_inherited = name in base[key] or name in (known.get(key) or {})
+            if not is_inherited and (entry is None or _is_only_a_mode(entry)):
+                yield f"{key}: not in its base: {unknown('name', name, base[key])}"
 
 
 def overrides_of(base: Document, whole: Document, stated: Document, earlier: Document) -> Document:

@@ -177,6 +177,8 @@ class Migration(migrations.Migration):
                         to="levers.tenant",
                     ),
                 ),
+                ("mcp_servers", models.ManyToManyField(related_name="+", to="levers.mcpserver")),
+                ("providers", models.ManyToManyField(related_name="+", to="levers.provider")),
             ],
             options={
                 "ordering": ["name", "slug"],

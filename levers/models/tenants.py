@@ -1,6 +1,7 @@
 """A tenant, and what belongs to it alone."""
 
-from functools import cached_property
+from datetime import datetime
+from functools import cached_property, lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -9,7 +10,6 @@ from django.utils import timezone
 
 from levers.core.changes import Document
 from levers.core.composition import Composition
-from levers.core.inheritance import overrides_of
 from levers.core.live import LiveTenant
 from levers.core.rules import Rules
 from levers.core.tools import ToolDefinition
@@ -27,6 +27,9 @@ class Tenant(models.Model):
     routing_mode = models.CharField(max_length=10, default="off")
     withholds_tools = models.BooleanField(default=False)
 
+    # What an administrator has given it, which its editors may leave and come back to.
+    providers = models.ManyToManyField("Provider", related_name="+")
+    mcp_servers = models.ManyToManyField("McpServer", related_name="+")
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     # What `auto` goes by: for each model, the deliveries in the order of their forecast bills.
     cheapest = models.JSONField(default=dict, editable=False)
@@ -77,17 +80,23 @@ class Version(models.Model):
         written: Document = self.overrides or self.document
         return written
 
-    @cached_property
+    @property
     def composition(self) -> Composition:
-        return Composition.parse(self.document)
+        return self.rules.composition
 
     @cached_property
     def rules(self) -> Rules:
-        return Rules(self.composition)
+        return _rules_of(self, self.published_at)
 
     @property
     def as_live(self) -> LiveTenant:
         return LiveTenant(self.tenant_id, self.number, self.composition, self.rules)
+
+
+@lru_cache(maxsize=128)
+def _rules_of(version: Version, published_at: datetime) -> Rules:
+    """SQLite can give a deleted version's id to a new one, so the time is part of the key."""
+    return Rules(Composition.parse(version.document))
 
 
 class Draft(models.Model):
@@ -108,12 +117,6 @@ class Draft(models.Model):
     @property
     def composition(self) -> Composition:
         return Composition.parse(self.document)
-
-    @property
-    def as_written(self) -> Document:
-        base = Tenant.objects.filter(slug=self.document.get("extends", "")).first()
-        whole: Document = self.document
-        return overrides_of(base.live.document, whole, {}, {}) if base else whole
 
 
 class Rollout(models.Model):

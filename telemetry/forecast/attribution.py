@@ -1,33 +1,41 @@
 """Spreads what the levers saved over the rollups, so that any range or filter can sum it."""
 
 from datetime import datetime
-
-from django.db.models import Case, F, FloatField, Value, When
-from django.db.models.functions import Round
+from math import inf
+from typing import Any
 
 from levers.core.profiles import undated
 from levers.core.refusals import Kind
 from levers.models import Tenant
 from telemetry.forecast.bills import Forecast
 from telemetry.models import NANOS_PER_USD, Grain, RefusalRollup, UsageRollup
-from telemetry.rollups import start_of
+from telemetry.rollups import Tally, buckets, refusal_tally, usage_tally
+from telemetry.spans import HOUR
 
 
 def attribute_savings(tenant: Tenant, forecast: Forecast, since: datetime) -> None:
-    """Narrowing goes by the tokens withheld, forcing by the calls of forced turns."""
-    recent = {"tenant": tenant, "grain__in": Grain.values, "start__gte": start_of(since, Grain.DAY)}
-    usage = UsageRollup.objects.filter(**recent)
+    """Narrowing goes by the tokens withheld, and forcing by the calls of forced turns."""
+    refused, usage = refusal_tally(), usage_tally()
+    refusals = buckets(RefusalRollup, tenant, since, Grain.HOUR)
+    for hour in refusals.filter(kind=Kind.SCOPE_REFUSAL):
+        _set_saving(refused, hour, hour.refusals * forecast.refusal_saves, forecast)
     by_model = {bills.model: bills for bills in forecast.priced}
-    for model in list(usage.values_list("model", flat=True).distinct()):
-        if bills := by_model.get(undated(model)):
-            narrowing = _each(bills.observed - bills.paid, bills.withheld_tokens)
-            forcing = _each(bills.levers_off - bills.observed, bills.forced_turn_calls)
-            forced = Case(When(procedure="", then=0.0), default=forcing, output_field=FloatField())
-            saved = Round(F("withheld_tokens") * narrowing + F("calls") * forced)
-            usage.filter(model=model).exclude(saved_cost=saved).update(saved_cost=saved)
-    refusals = RefusalRollup.objects.filter(kind=Kind.SCOPE_REFUSAL, **recent)
-    refusals.update(saved_cost=Round(F("refusals") * _each(forecast.refusal_saves, 1)))
+    hours = buckets(UsageRollup, tenant, since, Grain.HOUR)
+    for row in hours.exclude(withheld_tokens=0, procedure=""):
+        if bills := by_model.get(undated(row.model)):
+            narrowing = (bills.observed - bills.paid) / (bills.withheld_tokens or inf)
+            forcing = (bills.levers_off - bills.observed) / (bills.forced_turn_calls or inf)
+            saved = row.withheld_tokens * narrowing + (row.calls * forcing if row.procedure else 0)
+            _set_saving(usage, row, saved, forecast)
+    refused.save()
+    usage.save()
 
 
-def _each(usd: float, count: int) -> Value:
-    return Value(usd * NANOS_PER_USD / count if count else 0.0)
+def _set_saving(
+    tally: Tally[Any], hour: UsageRollup | RefusalRollup, usd: float, forecast: Forecast
+) -> None:
+    """An hour keeps what an earlier forecast gave it, where this one has seen nothing like it."""
+    is_covered = forecast.since is not None and hour.start + HOUR > forecast.since
+    change = round(usd * NANOS_PER_USD) - hour.saved_cost
+    if usd and change and (is_covered or not hour.saved_cost):
+        tally.adjust(hour, {"saved_cost": change})

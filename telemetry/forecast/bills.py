@@ -60,6 +60,7 @@ class Forecast(Struct):
     models: list[ModelBills] = []
     days: float | None = None  # How many days' traffic the calls amount to. None for imports.
     conversations: int = 0
+    since: datetime | None = None  # When the first of the calls was made.
     # What each of L3's switches saved where it was enforced, and would have saved elsewhere.
     scope_saved: float = 0.0
     scope_would_save: float = 0.0
@@ -122,6 +123,7 @@ def forecast_for(tenant: Tenant, rules: Rules, now: datetime) -> Forecast:
         model_bills(traffic.calls, rules),
         traffic.days,
         len({call.conversation for call in traffic.calls}),
+        traffic.since,
         cache_misses=dict(Counter(traffic.cache_misses).most_common()),
     )
     by_turn: dict[str, list[PastCall]] = defaultdict(list)

@@ -44,9 +44,8 @@ def remake_forecast(tenant: Tenant) -> Forecast:
         for row in lock_tenants([tenant.pk]).values():
             result = {"result": msgspec.json.decode(msgspec.json.encode(forecast))}
             last = StoredForecast.objects.filter(tenant=row).values_list("made_at", flat=True)
-            if forecast.days:
-                covered = now - timedelta(days=forecast.days)
-                attribute_savings(row, forecast, min([covered, *last]))
+            if forecast.since:
+                attribute_savings(row, forecast, min([forecast.since, *last]))
             StoredForecast.objects.update_or_create(values | result, tenant=row)
             # Imports say too little of real timing to overrule the default.
             if forecast.days and row.cheapest != forecast.cheapest:

@@ -154,6 +154,27 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="RefusalTotal",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("start", models.DateTimeField()),
+                ("kind", models.CharField(max_length=20)),
+                ("cause", models.CharField(max_length=20)),
+                ("refusals", models.BigIntegerField()),
+                ("saved_cost", models.BigIntegerField()),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("start", "kind", "cause"), name="refusal_hour")
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Upload",
             fields=[
                 (
@@ -179,6 +200,56 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="UsageTotal",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("uncached", models.BigIntegerField(default=0)),
+                ("cache_read", models.BigIntegerField(default=0)),
+                ("cache_write", models.BigIntegerField(default=0)),
+                ("output", models.BigIntegerField(default=0)),
+                ("withheld_tokens", models.BigIntegerField(default=0)),
+                ("uncached_cost", models.BigIntegerField(default=0)),
+                ("cache_read_cost", models.BigIntegerField(default=0)),
+                ("cache_write_cost", models.BigIntegerField(default=0)),
+                ("output_cost", models.BigIntegerField(default=0)),
+                ("fees_cost", models.BigIntegerField(default=0)),
+                ("start", models.DateTimeField()),
+                ("provider", models.CharField(max_length=50)),
+                ("simulated", models.BooleanField()),
+                ("model", models.CharField(max_length=200)),
+                ("role", models.CharField(blank=True, max_length=20)),
+                ("procedure", models.CharField(blank=True, max_length=200)),
+                ("obstacle", models.CharField(blank=True, max_length=20)),
+                ("calls", models.BigIntegerField()),
+                ("failed_calls", models.BigIntegerField()),
+                ("estimated_calls", models.BigIntegerField()),
+                ("unpriced_calls", models.BigIntegerField()),
+                ("narrowed_calls", models.BigIntegerField()),
+                ("saved_cost", models.BigIntegerField()),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=(
+                            "start",
+                            "provider",
+                            "simulated",
+                            "model",
+                            "role",
+                            "procedure",
+                            "obstacle",
+                        ),
+                        name="usage_hour",
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Call",
@@ -302,15 +373,15 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("start", models.DateTimeField()),
                 (
                     "grain",
                     models.CharField(choices=[("hour", "Hour"), ("day", "Day")], max_length=4),
                 ),
-                ("start", models.DateTimeField()),
                 ("kind", models.CharField(max_length=20)),
                 ("cause", models.CharField(max_length=20)),
                 ("refusals", models.BigIntegerField()),
-                ("saved_cost", models.BigIntegerField(db_default=0)),
+                ("saved_cost", models.BigIntegerField()),
                 (
                     "tenant",
                     models.ForeignKey(
@@ -339,11 +410,11 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("start", models.DateTimeField()),
                 (
                     "grain",
                     models.CharField(choices=[("hour", "Hour"), ("day", "Day")], max_length=4),
                 ),
-                ("start", models.DateTimeField()),
                 ("rules", models.CharField(max_length=16)),
                 ("turns", models.BigIntegerField()),
                 ("action_turns", models.BigIntegerField()),
@@ -421,11 +492,11 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("start", models.DateTimeField()),
                 (
                     "grain",
                     models.CharField(choices=[("hour", "Hour"), ("day", "Day")], max_length=4),
                 ),
-                ("start", models.DateTimeField()),
                 ("procedure", models.CharField(max_length=200)),
                 ("selections", models.BigIntegerField()),
                 ("honoured", models.BigIntegerField()),
@@ -576,11 +647,11 @@ class Migration(migrations.Migration):
                 ("cache_write_cost", models.BigIntegerField(default=0)),
                 ("output_cost", models.BigIntegerField(default=0)),
                 ("fees_cost", models.BigIntegerField(default=0)),
+                ("start", models.DateTimeField()),
                 (
                     "grain",
                     models.CharField(choices=[("hour", "Hour"), ("day", "Day")], max_length=4),
                 ),
-                ("start", models.DateTimeField()),
                 ("provider", models.CharField(max_length=50)),
                 ("simulated", models.BooleanField()),
                 ("model", models.CharField(max_length=200)),
@@ -592,7 +663,7 @@ class Migration(migrations.Migration):
                 ("estimated_calls", models.BigIntegerField()),
                 ("unpriced_calls", models.BigIntegerField()),
                 ("narrowed_calls", models.BigIntegerField()),
-                ("saved_cost", models.BigIntegerField(db_default=0)),
+                ("saved_cost", models.BigIntegerField()),
                 (
                     "tenant",
                     models.ForeignKey(

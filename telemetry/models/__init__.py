@@ -10,23 +10,30 @@ from telemetry.models.records import (
 )
 from telemetry.models.results import Preview, Standing, StoredForecast, Upload
 from telemetry.models.rollups import (
+    TOTALS,
+    USAGE_DIMENSIONS,
     Grain,
     RefusalRollup,
+    RefusalTotal,
     Rollup,
     RoutingRollup,
     SelectionRollup,
     UsageRollup,
+    UsageTotal,
 )
 
 __all__ = [
     "COST_FIELDS",
     "NANOS_PER_USD",
+    "TOTALS",
+    "USAGE_DIMENSIONS",
     "Call",
     "Grain",
     "Preview",
     "Price",
     "Refusal",
     "RefusalRollup",
+    "RefusalTotal",
     "Rollup",
     "RoutingRollup",
     "Selection",
@@ -37,4 +44,5 @@ __all__ = [
     "Turn",
     "Upload",
     "UsageRollup",
+    "UsageTotal",
 ]

@@ -11,16 +11,25 @@ class Grain(models.TextChoices):
     DAY = "day"
 
 
-class Rollup(models.Model):
-    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
-    grain = models.CharField(max_length=4, choices=Grain)
+class Sums(models.Model):
     start = models.DateTimeField()
 
     class Meta:
         abstract = True
 
 
-class UsageRollup(Rollup, Metered):
+class Rollup(Sums):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
+    grain = models.CharField(max_length=4, choices=Grain)
+
+    class Meta:
+        abstract = True
+
+
+USAGE_DIMENSIONS = ("provider", "simulated", "model", "role", "procedure", "obstacle")
+
+
+class UsageSums(Metered):
     provider = models.CharField(max_length=50)
     simulated = models.BooleanField()
     model = models.CharField(max_length=200)
@@ -32,19 +41,32 @@ class UsageRollup(Rollup, Metered):
     estimated_calls = models.BigIntegerField()
     unpriced_calls = models.BigIntegerField()
     narrowed_calls = models.BigIntegerField()
-    saved_cost = models.BigIntegerField(db_default=0)  # No sum of rows: the forecast estimates it.
+    saved_cost = models.BigIntegerField()  # No sum of calls: the forecast estimates it.
 
+    class Meta:
+        abstract = True
+
+
+class UsageRollup(Rollup, UsageSums):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=[
-                    *("tenant", "grain", "start", "provider", "simulated"),
-                    *("model", "role", "procedure", "obstacle"),
-                ],
-                name="usage_bucket",
+                fields=["tenant", "grain", "start", *USAGE_DIMENSIONS], name="usage_bucket"
             )
         ]
         indexes = [models.Index(fields=["grain", "start"], name="usage_by_time")]
+
+    def __str__(self) -> str:
+        return f"{self.model} at {self.start}"
+
+
+class UsageTotal(Sums, UsageSums):
+    """An hour of all tenants. Days outside UTC are summed from hours, which are many."""
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["start", *USAGE_DIMENSIONS], name="usage_hour")
+        ]
 
     def __str__(self) -> str:
         return f"{self.model} at {self.start}"
@@ -83,12 +105,29 @@ class RoutingRollup(Rollup):
         return f"{self.rules} at {self.start}"
 
 
-class RefusalRollup(Rollup):
+class RefusalSums(models.Model):
     kind = models.CharField(max_length=20)
     cause = models.CharField(max_length=20)
     refusals = models.BigIntegerField()
-    saved_cost = models.BigIntegerField(db_default=0)  # No sum of rows: the forecast estimates it.
+    saved_cost = models.BigIntegerField()  # No sum of refusals: the forecast estimates it.
 
+    class Meta:
+        abstract = True
+
+
+class RefusalTotal(Sums, RefusalSums):
+    """An hour of all tenants."""
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["start", "kind", "cause"], name="refusal_hour")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.cause} at {self.start}"
+
+
+class RefusalRollup(Rollup, RefusalSums):
     class Meta:
         constraints = [
             models.UniqueConstraint(
@@ -117,3 +156,6 @@ class SelectionRollup(Rollup):
 
     def __str__(self) -> str:
         return f"{self.procedure} at {self.start}"
+
+
+TOTALS: dict[type[Rollup], type[Sums]] = {UsageRollup: UsageTotal, RefusalRollup: RefusalTotal}

@@ -10,10 +10,11 @@ from dashboard.models import ApiToken
 from levers.actors import Actor
 from levers.catalogue import add_tools
 from levers.core.tools import ToolDefinition
+from levers.drafts import save_draft
 from levers.keys import issue_key
 from levers.members import grant
 from levers.models import McpServer, ModelProfile, Provider
-from levers.publishing import create_tenant, publish, save_draft
+from levers.publishing import create_tenant, publish
 from runtime.simulator import Call, Say
 from telemetry import rollouts, tasks
 from telemetry.models import Price

@@ -7,10 +7,13 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from levers.publishing import publish, switch
+from levers.core.providers import ProviderConfig
+from levers.publishing import create_tenant, publish, switch
+from levers.tenants import delete_tenant
 from runtime.simulator import Call, Say
 from telemetry import tasks
 from telemetry.forecast.stored import current_forecast
+from telemetry.models import Price
 from telemetry.spans import Span
 from tests import shop
 from tests.people import OPS
@@ -111,7 +114,7 @@ def test_what_the_levers_saved_is_the_forecasts_and_falls_on_the_days_enforced(
 @pytest.mark.parametrize(
     "query",
     [
-        *("from=soon", "from=2027-02-01&to=2027-01-01", "from=0001-01-01", "from=2001-01-01"),
+        *("from=soon", "from=0001-01-01", "from=2001-01-01"),
         *("from=2027-01-01T00:00Z&to=2027-01-02", "from=2026-01-01T00:00Z&to=2026-12-01T00:00Z"),
     ],
 )
@@ -128,6 +131,7 @@ def test_a_bad_range_is_explained(tenant, admin_client, query):
         ("q=%25", [2]),
         ("q=message", []),
         ("q=done", [2, 1, 0]),
+        ("q=1", [1]),
         ("kind=missed", [0]),
         ("label=knowledge", [2]),
         ("tool=cancel_order", [1]),
@@ -182,3 +186,43 @@ def test_a_conversation_shows_each_turns_reasons_until_its_text_is_erased(
     page = admin_client.get(path).text
     assert ("zebra" in page, "restart_service" in page) == (False, True)
     assert [t.situation["message"] for t in tenant.turns.filter(situation__isnull=False)] == ["hi"]
+
+
+def test_the_totals_of_all_tenants_follow_a_price_a_forecast_and_a_deletion(
+    tenant, traffic, admin_client
+):
+    def figures(path):
+        text = admin_client.get(f"{path}?export=steps").text
+        return text, admin_client.get(path.replace("costs", "refusals")).context[
+            "page"
+        ].paginator.count
+
+    settings = {"tool_routing_mode": "enforce", "scope": shop.SCOPE, "scope_filter_mode": "enforce"}
+    publish(tenant, shop.composition(**settings), OPS, None)
+    other = create_tenant(shop.composition("other", **settings), OPS)
+    traffic.provider = ProviderConfig(name="own", kind="openai-compatible", base_url="http://h")
+    for slug in ("shop", "other"):
+        for text in (shop.RESTART, shop.WEATHER):
+            traffic.send("chat", shop.body("chat", text), slug=slug)
+    Price.objects.create(model="gpt-5.4", uncached=1, output=1)
+    tasks.catch_up()
+    tasks.forecast_some()
+    assert admin_client.get("/costs/").context["totals"].saved_cost > 0
+    assert figures("/costs/") != figures("/tenants/shop/costs/")
+    delete_tenant(other, OPS)
+    assert figures("/costs/") == figures("/tenants/shop/costs/")
+
+
+def test_a_saving_stays_once_its_calls_have_left_the_forecast(
+    tenant, traffic, admin_client, monkeypatch
+):
+    monkeypatch.setattr("telemetry.forecast.traffic.MOST_CALLS", 2)
+    saved = []
+    for mode in ("enforce", "observe"):
+        switch(tenant, OPS, tool_routing_mode=mode)
+        for _ in range(2):
+            traffic.now += 1
+            traffic.send("chat", shop.body("chat", shop.RESTART), Say("Done."))
+        tasks.forecast_some()
+        saved.append(admin_client.get("/costs/").context["totals"].saved_cost)
+    assert saved[0] == saved[1] > 0

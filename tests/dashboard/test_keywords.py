@@ -4,6 +4,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from levers.core.highlighting import highlight
+from levers.core.keyword_files import read_keyword_file, write_csv, write_xlsx
+from levers.core.validation import CompositionError
 from levers.publishing import create_tenant, switch
 from levers.references import read_composition
 from levers.tenants import get_tenant
@@ -43,7 +45,9 @@ def test_a_message_is_tried_on_the_unsaved_map_and_nothing_is_recorded(tenant, l
     assert reasons["bash"] == (True, "matches reboot")
     assert reasons["get_order"] == (False, "no keyword matches")
     assert (tenant.turns.count(), tenant.drafts.count()) == (1, 0)
-    assert ask(member("viewer"), "try", {"bash": ["r*n"]})["problem"].startswith("bash: 'r*n'")
+    assert ask(member("viewer"), "try", {"bash": ["r*n"]})["problem"].startswith(
+        "Keywords of bash:"
+    )
 
 
 def test_each_keyword_has_its_hits_and_misses_and_a_broad_one_is_flagged(load, admin_client):
@@ -114,3 +118,30 @@ def test_an_edit_of_a_base_is_replayed_on_the_followers_that_enforce(
     assert "For zebra: Enforce is unsafe" in page.text
     admin_client.post(EDITOR, fields_of(page) | {"action": "publish"})
     assert get_tenant("zebra").live.number == 2
+
+
+def test_a_list_as_pandas_saves_it_is_read_and_an_error_value_is_refused():
+    file = read_keyword_file(b"tool,keywords\nbash,\"['run', 'cat*']\"\nzsh,['z']\n")
+    assert file.keywords == {"bash": ["run", "cat*"], "zsh": ["z"]}
+    with pytest.raises(CompositionError, match=r"(?i)row 2: a cell shows the error #NAME"):
+        read_keyword_file(b"tool,keyword\nbash,#NAME?\n")
+    odd = shop.composition(tool_trigger_keywords={"#N/A": ["['a']", "#NAME?"]})
+    for written in (write_csv(odd), write_xlsx(odd)):
+        assert read_keyword_file(written).applied_to(odd) == odd
+
+
+def test_keywords_that_two_people_add_to_one_tool_are_all_kept(tenant, member):
+    member("editor").post(EDITOR, editor_form(bash="run, cat, zsh"))
+    member("owner").post(EDITOR, editor_form(bash="run, cat, fish"))
+    assert get_tenant("shop").live.composition.tool_trigger_keywords["bash"][2:] == ["zsh", "fish"]
+
+
+def test_a_second_tab_or_a_file_neither_loses_a_draft_nor_publishes_it_unseen(tenant, admin_client):
+    admin_client.post(EDITOR, editor_form("draft", bash="zsh"))
+    admin_client.post(EDITOR, editor_form("publish", get_order="parcel"))
+    for keywords in ({}, {"draw_chart": ["plot"]}):
+        content = write_csv(shop.composition(tool_trigger_keywords=shop.KEYWORDS | keywords))
+        admin_client.post(f"{EDITOR}import/", {"file": SimpleUploadedFile("map", content)})
+    edits = {"bash": ["zsh"], "get_order": ["parcel"], "draw_chart": ["plot"]}
+    assert tenant.drafts.get().composition.tool_trigger_keywords == shop.KEYWORDS | edits
+    assert get_tenant("shop").live.number == 1

@@ -81,4 +81,4 @@ def test_one_that_cannot_be_switched_holds_up_no_other(tenant, admin_client):
     create_tenant(shop.composition("scoped", scope=shop.SCOPE), OPS)
     form = {"change": "scope_filter_mode:enforce", "all": "on", "confirmed": "1", "reason": "Go"}
     page = admin_client.post("/switch/", form, follow=True).text
-    assert ("shop was not switched" in page, "for 1 of 2 tenants" in page) == (True, True)
+    assert ("shop was not switched" in page, "Tenants switched: 1." in page) == (True, True)

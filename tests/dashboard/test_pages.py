@@ -149,7 +149,7 @@ def test_a_saved_draft_comes_back_and_is_not_live(tenant, admin_client):
 def test_a_bad_keyword_is_named_and_the_typing_is_kept(tenant, admin_client):
     page = admin_client.post("/tenants/shop/keywords/", editor_form(bash="shell, r*n"))
     assert (page.status_code, live().number) == (422, 1)
-    assert "<div>bash: " in page.text
+    assert "<div>Keywords of bash: " in page.text
     assert 'value="shell, r*n"' in page.text
 
 

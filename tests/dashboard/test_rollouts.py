@@ -1,6 +1,7 @@
 """Readiness, replays and rollouts, through the pages and the API."""
 
 import json
+import re
 
 import pytest
 
@@ -88,7 +89,9 @@ def test_an_edit_is_replayed_before_it_is_published_and_again_if_it_changes(load
     load([*misses(1), shop.transcript("x", f"Restart {MARKUP} shell", "bash")])
     page = admin_client.post(KEYWORDS, editor_form(bash="shell"), follow=True)
     assert ("2 newly fixed" in page.text, MARKUP in page.text, live().number) == (True, False, 1)
-    changed = editor_form(bash="zsh") | {"reviewed": fields_of(page)["reviewed"]}
+    changed = editor_form(bash="zsh") | {
+        name: fields_of(page)[name] for name in ("reviewed", "draft")
+    }
     page = admin_client.post(KEYWORDS, changed, follow=True)
     assert ("0 newly fixed" in page.text, live().number) == (True, 1)
     admin_client.post(KEYWORDS, fields_of(page) | {"action": "publish"})
@@ -106,8 +109,9 @@ def test_a_large_replay_shows_its_progress_and_then_its_result(
         in admin_client.post(KEYWORDS, editor_form(bash="shell"), follow=True).text
     )
     tasks.catch_up()
-    fragment = member("viewer").get(f"/tenants/shop/replays/{tenant.previews.get().pk}/").text
-    assert ("2 newly fixed" in fragment, "from the shell" in fragment) == (True, False)
+    path = f"/tenants/shop/replays/{tenant.previews.get().pk}/"
+    assert "2 newly fixed" in member("viewer", text=True).get(path).text
+    assert "the verdict would go from" in member("editor").get(path).text
 
 
 def test_a_refusal_is_marked_on_its_page_by_one_who_may_read_it(tenant, load, admin_client, member):
@@ -195,13 +199,22 @@ def test_an_edit_that_makes_an_enforced_map_unsafe_takes_a_reason(tenant, load, 
     switch(tenant, OPS, tool_routing_mode="enforce")
     changed = shop.KEYWORDS | {"restart_service": keywords, "bash": ["restart"]}
     edited = live().composition.changed(tool_trigger_keywords=changed)
-    assert bool(objections(tenant, edited)) == objects
+    assert bool(objections(tenant, edited, OPS)) == objects
 
 
-def test_a_reader_cannot_search_stored_text_by_replaying_keywords(tenant, member):
-    api, path = caller(member("viewer")), "/tenants/shop/replays"
-    assert api("post", path, {"composition": shop.composition().document()}).status_code == 403
-    assert api("post", path, {"version": 1}).status_code == 200
+def test_replaying_keywords_does_not_spell_out_text_that_one_may_not_read(tenant, load, member):
+    load([*hits(200), shop.transcript("x", "Restart the melanoma file", "bash")])
+    switch(tenant, OPS, tool_routing_mode="enforce")
+    editor, answers = member("editor"), set()
+    for guess in ("mel*", "xel*"):
+        edited = live().composition.changed(tool_trigger_keywords=shop.KEYWORDS | {"bash": [guess]})
+        replay = caller(editor)("post", "/tenants/shop/replays", {"composition": edited.document()})
+        tenant.drafts.all().delete()
+        page = editor.post(KEYWORDS, editor_form("draft", 2, bash=guess), follow=True).text
+        answers.add(
+            (str(replay.json()["result"]), re.search(r'id="replay".*?</section>', page, re.S)[0])
+        )
+    assert len(answers) == 1
 
 
 def test_a_rollback_is_not_undone_by_restoring_or_applying_the_rollouts_version(
@@ -219,7 +232,7 @@ def test_a_rollback_is_not_undone_by_restoring_or_applying_the_rollouts_version(
     assert live().composition.tool_routing_mode == "observe"
     apply_file(load_file(json.dumps({"tenants": [entry | {"version": 3}]})), OPS)
     switch(tenant, OPS, tool_routing_mode="observe")
-    assert objections(tenant, Composition.parse(entry)) == []
+    assert objections(tenant, Composition.parse(entry), OPS) == []
 
 
 @pytest.mark.parametrize(
@@ -244,5 +257,6 @@ def test_the_list_of_tenants_shows_money_beside_tokens(tenant, traffic, admin_cl
 def test_a_greeting_that_kept_every_tool_does_not_clear_a_map(tenant, load):
     load([shop.transcript(1, "Hello")])
     assert (
-        "too few" in objections(tenant, live().composition.changed(tool_routing_mode="enforce"))[0]
+        "too few"
+        in objections(tenant, live().composition.changed(tool_routing_mode="enforce"), OPS)[0]
     )

@@ -66,7 +66,8 @@ def test_a_tenant_starts_to_follow_gives_up_an_override_and_stops(tenant, admin_
     base = create_tenant(shop.composition("base", tool_trigger_keywords=theirs, max_steps=3), OPS)
     save_settings(admin_client, extends="base")
     assert (live().tool_trigger_keywords, live().max_steps) == (theirs | shop.KEYWORDS, 3)
-    save_settings(admin_client, follow_again='["tool_trigger_keywords", "bash"]')
+    admin_client.post(f"{SETTINGS}follow/", {"path": '["tool_trigger_keywords", "bash"]'})
+    save_settings(admin_client)
     publish(base, live("base").changed(tool_trigger_keywords={"bash": ["fish"]}), OPS, None)
     expected = shop.KEYWORDS | {"bash": ["fish"]}
     assert (live().tool_trigger_keywords, live().tool_routing_mode) == (expected, "observe")
@@ -125,8 +126,30 @@ def test_an_upload_that_is_no_conversations_says_so(tenant, admin_client):
         "conversations": SimpleUploadedFile("a", b"[1, 2"),
         "tools": SimpleUploadedFile("b", b"{}"),
     }
-    assert "not a list of tools" in admin_client.post("/tenants/shop/import/", files).text
+    assert "not one JSON array of tools" in admin_client.post("/tenants/shop/import/", files).text
     files = {"conversations": SimpleUploadedFile("a", b"[1, 2")}
     started = admin_client.post("/api/v1/tenants/shop/imports", files).json()
     result = admin_client.get(f"/api/v1/tenants/shop/imports/{started['id']}").json()["result"]
     assert (result["conversations"], len(result["problems"])) == (0, 1)
+
+
+def test_a_second_key_for_the_same_provider_does_not_replace_the_first(admin_client, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
+    for key in ("first", "second", "second"):
+        admin_client.post("/start/", {"kind": "anthropic", "api_key": key, "untested": "1"})
+    rows = Provider.objects.filter(kind="anthropic")
+    assert {row.name: row.config.stored_key for row in rows} == {
+        "anthropic": "first",
+        "anthropic-2": "second",
+    }
+
+
+def test_an_override_that_its_base_has_come_to_agree_with_can_still_be_given_up(
+    tenant, admin_client
+):
+    api = caller(admin_client)
+    api("post", "/tenants", {"slug": "b", "extends": "shop", "max_steps": 12})
+    assert "Model calls in a turn" in admin_client.get("/tenants/b/settings/").text
+    admin_client.post("/tenants/b/settings/follow/", {"path": '["max_steps"]'})
+    publish(tenant, live().changed(max_steps=3), OPS, None)
+    assert live("b").max_steps == 3

@@ -24,7 +24,7 @@ _FINDINGS = """axe.run({resultTypes: ["violations"]}).then(({violations}) => vio
 @contextmanager
 def signed_in_tab(server, **options):
     with sync_playwright() as driver:
-        page, problems = launch_chromium(driver).new_page(**options), []
+        page, problems = launch_chromium(driver).new_context(**options).new_page(), []
         page.on("pageerror", problems.append)
         page.on("console", lambda note: note.type == "error" and problems.append(note.text))
         page.on(

@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.browser import sign_in
 from runtime.simulator import Call, Say
 from tests import shop
 from tests.end_to_end.agents import MessagesAgent
@@ -142,7 +143,7 @@ def test_reviewing_refusals_and_costs(tab, server, new_tenant):
 
     def opens_its_turns():
         tab.locator('[data-figure="cost"] .point').last.click(force=True)
-        expect(tab).to_have_url(re.compile("/turns/"), timeout=2000)
+        expect(tab).to_have_url(re.compile("/turns/.*model=claude"), timeout=2000)
 
     eventually(opens_its_turns)
     expect(tab.locator("#list tbody tr")).to_have_count(1)
@@ -269,3 +270,16 @@ def test_from_a_missed_turn_to_a_guarded_rollout_and_back(tab, server, simulator
     tab.get_by_role("link", name="Audit log").click()
     for text in ("rollout started", "It is only a test", "rollout rolled back"):
         expect(tab.locator("#list")).to_contain_text(text)
+
+
+def test_an_edit_outlives_being_signed_out(tab, server, new_tenant):
+    tenant = new_tenant("observe")
+    tab.goto(f"{server.url}/tenants/{tenant.slug}/keywords/")
+    add_keywords(tab, "bash", "zsh")
+    tab.wait_for_load_state("networkidle")
+    tab.context.clear_cookies(name="levers_session")
+    press(tab, "Save draft")
+    expect(tab.locator("#signed-out")).to_be_visible()
+    sign_in(tab.context.new_page(), server)
+    press(tab, "Save draft")
+    expect(tab.locator("#draft ins")).to_have_text("zsh")

@@ -1,13 +1,15 @@
 import json
 
 import pytest
+from django.core.exceptions import PermissionDenied
 
 from levers.actors import Actor, Right
 from levers.core.changes import ConflictError
 from levers.core.composition_file import load_file
 from levers.core.validation import CompositionError
+from levers.drafts import as_written, draft_of, save_draft
 from levers.files import apply_file, export_tenant
-from levers.models import Version
+from levers.models import Provider, Version
 from levers.publishing import publish, restore, switch
 from levers.tenants import delete_tenant, get_tenant
 from tests import shop
@@ -110,6 +112,9 @@ def test_a_file_with_both_gives_each_one_version():
         ([BASE | {"extends": "child"}], "in a circle"),
         ([follower(extends="child")], "in a circle"),
         ([follower(rutes={})], "nearest valid one is 'routes'"),
+        ([follower(rutes=None)], "nearest valid one is 'routes'"),
+        ([follower(tool_trigger_keywords={"bsh": None})], "nearest valid one is 'bash'"),
+        ([follower(capabilities={"opps": {"mode": "off"}})], "nearest valid one is 'ops'"),
         ([BASE | {"scope": None}], "This would break child: scope_filter_mode"),
     ],
 )
@@ -136,13 +141,14 @@ def test_a_bases_owner_can_neither_name_nor_erase_a_follower_that_is_not_theirs(
     assert Version.objects.count() == 2
 
 
-def test_rolling_a_follower_back_gives_it_just_what_it_had():
+def test_a_follower_that_is_rolled_back_goes_on_following():
     apply(BASE, follower())
+    edit("child", keywords={"bash": ["mine"]})
     edit("base", keywords={"bash": ["zsh"], "new": ["tool"]})
     child = get_tenant("child")
     restore(child, child.versions.get(number=1), OPS)
-    edit("base", keywords={"get_order": ["parcel"]})
-    assert live().tool_trigger_keywords == shop.KEYWORDS | {"get_order": ["parcel"]}
+    edit("base", keywords={"bash": ["fish"], "new": ["later"]})
+    assert live().tool_trigger_keywords == live("base").tool_trigger_keywords
 
 
 def test_a_base_is_deleted_only_once_nobody_follows_it():
@@ -152,3 +158,43 @@ def test_a_base_is_deleted_only_once_nobody_follows_it():
     edit("child", extends=None)
     delete_tenant(get_tenant("base"), OPS)
     assert live().tool_trigger_keywords == shop.KEYWORDS
+
+
+def editor_of(slug):
+    return Actor("editor", rights={get_tenant(slug).pk: {Right.VIEW, Right.EDIT}})
+
+
+def test_a_bases_editor_cannot_send_a_followers_calls_elsewhere_and_is_not_named_to_it():
+    apply(BASE, follower())
+    with pytest.raises(PermissionDenied, match="its providers"):
+        edit("base", editor_of("base"), routes={"c": "simulator"})
+    edit("base", editor_of("base"), keywords={"bash": ["zsh"]})
+    assert (live().routes, get_tenant("child").live.author) == ({}, "inheritance")
+
+
+def test_an_editor_makes_no_change_that_only_an_administrator_could_undo():
+    Provider.objects.create(name="own", kind="simulator")
+    apply(BASE, follower(default_provider="own"))
+    for name in ("simulator", "own"):
+        edit("child", editor_of("child"), default_provider=name)
+    with pytest.raises(PermissionDenied, match="stop it following"):
+        edit("child", editor_of("child"), extends=None)
+    edit("child", default_provider=None)
+    with pytest.raises(CompositionError, match="unknown provider"):
+        edit("child", editor_of("child"), default_provider="own")
+
+
+def test_a_capability_that_leaves_the_base_takes_its_followers_mode_with_it():
+    apply(BASE, follower(capabilities={"ops": {"mode": "enforce"}}))
+    edit("base", capabilities={})
+    apply_file(load_file(export_tenant(get_tenant("child"))), OPS)
+    assert live().capabilities == {}
+
+
+def test_a_draft_does_not_take_later_edits_of_the_base_for_its_own(admin_user):
+    apply(BASE, follower())
+    child = get_tenant("child")
+    save_draft(child, admin_user, OPS, live().changed(max_steps=3), child.live)
+    edit("base", keywords={"bash": ["zsh"], "new": ["tool"]})
+    written = as_written(draft_of(get_tenant("child"), admin_user))
+    assert (written["max_steps"], "tool_trigger_keywords" in written) == (3, False)

@@ -4,10 +4,11 @@ from levers.catalogue import advice_on
 from levers.core.changes import ConflictError
 from levers.core.composition_file import load_file
 from levers.core.validation import CompositionError
+from levers.drafts import publish_draft, save_draft
 from levers.files import apply_file, export_tenant
 from levers.keys import issue_key
 from levers.models import GatewayKey, Provider, Tenant
-from levers.publishing import publish, publish_draft, save_draft, switch
+from levers.publishing import publish, switch
 from levers.snapshot import Snapshot, refreshed
 from levers.tenants import get_tenant
 from levers.tokens import digest_of

@@ -35,7 +35,17 @@ async function draw() {
 function openOnClick(chart, links) {
   if (!links?.length || chart.hasAttribute("data-links")) return;
   chart.toggleAttribute("data-links");
-  chart.on("plotly_click", ({ points }) => location.assign(links[points[0].pointIndex]));
+  chart.on("plotly_click", ({ points, event }) => {
+    const step = new URL(links[points[0].pointIndex], location);
+    // Plotly reports the whole stack, so the pointer's height tells which part of it was meant.
+    const part = points.find(({ curveNumber, pointIndex }) => {
+      const box = chart.querySelectorAll(".barlayer .trace")[curveNumber]?.querySelectorAll(".point")[pointIndex]?.getBoundingClientRect();
+      return box && box.top <= event.clientY && event.clientY <= box.bottom;
+    });
+    const url = new URL(part?.data.meta?.url || step, location);
+    for (const end of ["from", "to"]) url.searchParams.set(end, step.searchParams.get(end));
+    location.assign(url);
+  });
 }
 
 new MutationObserver(draw).observe(document.documentElement, { attributes: true });

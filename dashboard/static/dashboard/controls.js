@@ -1,4 +1,6 @@
 // What the data attributes of buttons and forms do.
+import { csrfToken } from "./dom.js";
+
 function on(type, selector, handle) {
   addEventListener(type, (event) => {
     const control = event.target.closest?.(selector);
@@ -6,6 +8,9 @@ function on(type, selector, handle) {
   });
 }
 
+on("submit", "form:has([name=csrfmiddlewaretoken])", ({ elements }) => {
+  elements.csrfmiddlewaretoken.value = csrfToken() ?? elements.csrfmiddlewaretoken.value;
+});
 on("change", "[data-live] select", (select) => select.form.requestSubmit());
 on("click", "[data-confirm]", (button, click) => confirm(button.dataset.confirm) || click.preventDefault());
 

@@ -1,6 +1,6 @@
 // The keyword editor: its rows, their warnings and results, and "Try a message".
 import { Chips, split } from "./chips.js";
-import { counted, element } from "./dom.js";
+import { counted, csrfToken, element } from "./dom.js";
 import { showOutcome } from "./trial.js";
 
 const byId = (id) => document.getElementById(id);
@@ -38,9 +38,9 @@ function asker(url, question, take) {
     if (isBusy) return;
     for (isBusy = true; isDue; ) {
       isDue = false;
-      const headers = { "Content-Type": "application/json", "X-CSRFToken": form.elements.csrfmiddlewaretoken.value };
+      const headers = { "Content-Type": "application/json", "X-CSRFToken": csrfToken() };
       const body = JSON.stringify({ map: currentMap(), ...question() });
-      const failure = { problem: "The server did not answer. Your edits are still on this page." };
+      const failure = { problem: "The server is away, or you are signed out. Your edits are still on this page." };
       take(await fetch(url, { method: "POST", headers, body }).then((reply) => reply.json()).catch(() => failure));
     }
     isBusy = false;

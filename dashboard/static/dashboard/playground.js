@@ -1,4 +1,5 @@
 // Sends the playground's messages to the API, and shows the events as they stream back.
+import { csrfToken } from "./dom.js";
 import { TurnView } from "./turn-view.js";
 
 const { traces, kinds } = JSON.parse(document.getElementById("stored").textContent);
@@ -51,11 +52,11 @@ function valueOf(text) {
 }
 
 async function run(view, message) {
-  const { conversation_id, end_user, csrfmiddlewaretoken } = fields;
+  const { conversation_id, end_user } = fields;
   const turn = { message, conversation_id: conversation_id.value, end_user: end_user.value };
   const response = await fetch(form.action, {
     method: "POST",
-    headers: { "Content-Type": "application/json", "X-CSRFToken": csrfmiddlewaretoken.value },
+    headers: { "Content-Type": "application/json", "X-CSRFToken": csrfToken() },
     body: JSON.stringify({ ...turn, state: readState(), stream: true }),
   });
   if (!response.ok) {

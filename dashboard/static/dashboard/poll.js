@@ -3,13 +3,16 @@
 const waiting = () => [...document.querySelectorAll("[data-poll]")];
 
 async function refresh(url, elements) {
-  const response = await fetch(url || location.href).catch(() => null);
-  if (!response?.ok) return;
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const text = await fetch(url || location.href).then((reply) => (reply.ok ? reply.text() : "")).catch(() => "");
+  const page = new DOMParser().parseFromString(text, "text/html");
   for (const shown of elements) {
     const fresh = page.getElementById(shown.id);
-    if (!fresh) return location.reload();
-    if (!fresh.isEqualNode(shown)) shown.replaceWith(fresh);
+    // Following a link cuts the reply short, and a reload would then undo the click.
+    if (!fresh) return text.includes("</html>") && location.reload();
+    // Rows with controls are swapped only once, at the end, and not from under someone's hand.
+    if ("once" in shown.dataset && "poll" in fresh.dataset) continue;
+    if ("once" in shown.dataset && shown.querySelector(":checked, :focus")) delete shown.dataset.poll;
+    else if (!fresh.isEqualNode(shown)) shown.replaceWith(fresh);
   }
 }
 

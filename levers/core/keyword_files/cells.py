@@ -16,8 +16,10 @@ _UNWRITABLE = rf"[\x01-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff{_INVISIBLE}{_LIST_MARK
 _TO_ESCAPE = re.compile(rf"{_UNWRITABLE}|_(?=x[0-9A-Fa-f]{{4}}(?:_|{_UNWRITABLE}))")
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _ESCAPABLE = re.compile(f"{_UNWRITABLE}|_")
-# Unguarded, a tool named `tool` could be taken for a repeat of the header.
-_TO_GUARD = re.compile(rf"'*(?:[{re.escape(FORMULA_SIGNS)}]|tool\Z)")
+ERROR_VALUE = re.compile(r"#(?:NAME\?|N/A|(?:VALUE|REF|NUM|NULL|DIV/0)!)\Z")
+_PRINTED_LIST = re.compile(r"""\[(['"].*['"])\]""", re.S)  # As pandas saves a list in a cell.
+# Unguarded, a name could be taken for one of those, or `tool` for a repeat of the header.
+_TO_GUARD = re.compile(rf"'*(?:[{re.escape(FORMULA_SIGNS)}]|tool\Z|\[['\"]|{ERROR_VALUE.pattern})")
 
 
 def trimmed(cell: str) -> str:
@@ -41,7 +43,10 @@ def name_in(cell: str) -> str:
 
 
 def keywords_in(cell: str) -> list[str]:
-    names = (name_in(trimmed(part)) for part in _SEPARATOR.split(cell))
+    parts = _SEPARATOR.split(cell)
+    if printed := _PRINTED_LIST.fullmatch(cell):
+        parts = [trimmed(part).strip("'\"") for part in _SEPARATOR.split(printed[1])]
+    names = (name_in(trimmed(part)) for part in parts)
     return [name for name in names if name.strip()]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pydantic import TypeAdapter, ValidationError
 
 from levers.core.fields import KEYWORD_SEPARATOR, Keywords, Name
-from levers.core.keyword_files.cells import keywords_in, name_in
+from levers.core.keyword_files.cells import ERROR_VALUE, keywords_in, name_in
 from levers.core.keyword_files.columns import Header, keyword_columns
 from levers.core.keyword_files.sheets import MAX_KEYWORDS, Row, Sheet, Unreadable, check_limit
 from levers.core.validation import CompositionError, problems_in
@@ -90,6 +90,8 @@ class Entries:
         for column, cell in enumerate(row.cells):
             if isinstance(cell, Unreadable) and column in self._used:
                 raise CompositionError(cell)
+            if column in self._used and ERROR_VALUE.match(cell):
+                raise CompositionError(f"a cell shows the error {cell}; type it again as text")
         # Unquoted keywords push later cells to the right, so which is which cannot be told.
         if row.cell(width) and width not in self._used and self._header.row.cell(width - 1):
             raise CompositionError(

@@ -25,7 +25,7 @@ class KeywordFile:
         if composition.tool_trigger_keywords and not self.keywords:
             raise CompositionError(
                 "The file holds no keywords, so it would erase the whole map. If you mean that, "
-                "empty `tool_trigger_keywords` in the editor or in a composition file."
+                "remove the keywords in the editor, or apply a composition file with none."
             )
         return composition.changed(tool_trigger_keywords=self.keywords)
 

@@ -1,0 +1,78 @@
+"""Times the dashboard on 1,000 tenants, one of which has 500 tools."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import httpx2
+
+from benchmarks.installation import Installation
+from benchmarks.tables import percentile, print_table
+
+PAGES = {
+    "Tenants": "/",
+    "Tenants, searched and sorted": "/?q=t1&sort=cost",
+    "Costs, all tenants, 30 days": "/costs/",
+    "Costs, all tenants, 90 days by model": "/costs/?range=90d&by=model",
+    "Costs, all tenants, 30 days by tenant": "/costs/?by=tenant",
+    "Costs, one tenant, 90 days": "/tenants/wide/costs/?range=90d",
+    "Refusals, all tenants": "/refusals/",
+    "Turns": "/turns/",
+    "Turns, searched in vain": "/turns/?q=nowhere",
+    "Audit log": "/audit/",
+    "Routing, 500 tools": "/tenants/wide/",
+    "Keywords, 500 tools": "/tenants/wide/keywords/",
+}
+REQUESTS = 20
+
+
+def _timed(send: Callable[[], httpx2.Response], times: int = REQUESTS) -> list[str]:
+    if times > 1:
+        send()
+    taken = []
+    for _ in range(times):
+        response = send()
+        assert response.status_code in (200, 302), response.text
+        taken.append(response.elapsed.total_seconds() * 1000)
+    return [f"{percentile(taken * 2, share):,.0f}" for share in (50, 95)]
+
+
+def _rows(client: httpx2.Client) -> Iterator[list[object]]:
+    for name, path in PAGES.items():
+        yield [name, *_timed(partial(client.get, path))]
+    keywords = client.get("/api/v1/tenants/wide").json()["composition"]["tool_trigger_keywords"]
+    edited, numbers = {"tool_trigger_keywords": keywords, "always_include_tools": []}, count()
+
+    def ask(what: str) -> httpx2.Response:
+        trial = {"map": edited, "message": f"Please see to word{next(numbers)}x3 for me"}
+        return client.post(f"/tenants/wide/keywords/{what}/", json=trial)
+
+    def edit_and_ask() -> httpx2.Response:
+        keywords["tool_1"].append(f"new{next(numbers)}")
+        return ask("results")
+
+    yield ["Try a message, 500 tools", *_timed(partial(ask, "try"))]
+    yield ["Hits and misses after an edit, 500 tools", *_timed(edit_and_ask)]
+    edit = {"tool_trigger_keywords": {"tool_1": ["changed"]}}
+    publish = partial(client.patch, "/api/v1/tenants/base/keywords", json=edit)
+    yield ["Publishing to 998 followers, once", *_timed(publish, 1)]
+    form = {"change": "tool_routing_mode:off", "all": "on", "confirmed": "1"}
+    yield ["Switching 998 tenants, once", *_timed(partial(client.post, "/switch/", data=form), 1)]
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        installation = Installation(Path(scratch))
+        installation.run("shell", "-c", "from benchmarks.fleet_data import fill; fill()")
+        with installation.serving() as server:
+            time.sleep(3)  # Its children are still starting.
+            client = server.sign_in()
+            client.cookies["levers_zone"] = "America/New_York"
+            print_table(["Request", "Median, ms", "p95, ms"], _rows(client))
+
+
+if __name__ == "__main__":
+    main()
