@@ -4,12 +4,14 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import httpx2
+from playwright.sync_api import sync_playwright
 
-from benchmarks.installation import Installation
+from benchmarks.browser import launch_chromium, sign_in
+from benchmarks.installation import Installation, Server
 from benchmarks.tables import percentile, print_table
 
 PAGES = {
@@ -27,6 +29,15 @@ PAGES = {
     "Keywords, 500 tools": "/tenants/wide/keywords/",
 }
 REQUESTS = 20
+_HAS_HITS = """() => document.querySelector(".lv-chip small:not(:empty)") && performance.now()"""
+_TYPE = """(text) => new Promise((done) => {
+    const [message, outcome] = ["message", "outcome"].map((id) => document.getElementById(id));
+    const start = performance.now();
+    const drawn = () => requestAnimationFrame(() => done(performance.now() - start));
+    new MutationObserver(drawn).observe(outcome, {childList: true});
+    message.value = text;
+    message.dispatchEvent(new Event("input", {bubbles: true}));
+})"""
 
 
 def _timed(send: Callable[[], httpx2.Response], times: int = REQUESTS) -> list[str]:
@@ -37,7 +48,13 @@ def _timed(send: Callable[[], httpx2.Response], times: int = REQUESTS) -> list[s
         response = send()
         assert response.status_code in (200, 302), response.text
         taken.append(response.elapsed.total_seconds() * 1000)
-    return [f"{percentile(taken * 2, share):,.0f}" for share in (50, 95)]
+    return _figures(taken)
+
+
+def _figures(taken: list[float]) -> list[str]:
+    if len(taken) == 1:
+        return [f"{taken[0]:,.0f}", ""]
+    return [f"{percentile(taken, share):,.0f}" for share in (50, 95)]
 
 
 def _rows(client: httpx2.Client) -> Iterator[list[object]]:
@@ -63,6 +80,21 @@ def _rows(client: httpx2.Client) -> Iterator[list[object]]:
     yield ["Switching 998 tenants, once", *_timed(partial(client.post, "/switch/", data=form), 1)]
 
 
+def _in_chromium(server: Server) -> Iterator[list[object]]:
+    """From the start of a load, or from a keystroke, until the page has the server's answer."""
+    with sync_playwright() as driver:
+        tab = launch_chromium(driver).new_page()
+        sign_in(tab, server)
+        loads, strokes = [], []
+        for _ in range(5):
+            tab.goto(f"{server.url}/tenants/wide/keywords/")
+            loads.append(tab.wait_for_function(_HAS_HITS).json_value())
+        for number in range(REQUESTS):
+            strokes.append(tab.evaluate(_TYPE, f"Please see to word{number}x3"))
+    for name, taken in (("editor with hits", loads), ("Try a message", strokes)):
+        yield [f"In Chromium: {name}, 500 tools", *_figures(taken)]
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         installation = Installation(Path(scratch))
@@ -71,7 +103,9 @@ def main() -> None:
             time.sleep(3)  # Its children are still starting.
             client = server.sign_in()
             client.cookies["levers_zone"] = "America/New_York"
-            print_table(["Request", "Median, ms", "p95, ms"], _rows(client))
+            print_table(
+                ["Request", "Median, ms", "p95, ms"], chain(_in_chromium(server), _rows(client))
+            )
 
 
 if __name__ == "__main__":

@@ -104,6 +104,8 @@ def choose_provider(request: HttpRequest) -> HttpResponse:
 
 
 def _tested(provider: Provider) -> tuple[bool, str]:
+    if not has_key(provider.config):
+        return False, "Enter its API key below."
     return async_to_sync(probe)(provider.config)
 
 
