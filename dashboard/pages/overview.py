@@ -102,7 +102,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         levers=LEVERS,
         sums=_sums(lines),
         has_simulated=query.rollups().filter(simulated=True).exists(),
-        charts=_charts(lines, query),
+        charts=_charts(found, query),
     )
 
 
@@ -124,7 +124,9 @@ def _rows(request: HttpRequest, lines: list[Line]) -> list[dict[str, Any]]:
     tenants = with_live_versions().select_related("standing").order_by().in_bulk(ids)
     routing = routing_totals(tenants.values())
     whole = usage_by(_last_days(ids).by_tenant(UsageRollup).exclude(obstacle=""), "tenant")
-    outdated = [pk for pk, tenant in tenants.items() if not is_current(tenant, routing[pk])]
+    # The worker may have made a first verdict since the lines were read.
+    unjudged = {line.id for line in lines if line.verdict is None}
+    outdated = [pk for pk, t in tenants.items() if pk in unjudged or not is_current(t, routing[pk])]
     judge_soon(outdated)
     return [
         {
