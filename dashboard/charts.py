@@ -47,7 +47,8 @@ class TimeAxis:
         ]
         tallest = max(map(_total, zip(*series.values(), strict=True)), default=0)
         counts: Figure = {"hoverformat": ",d"} | ({"dtick": 1} if tallest < 6 else {})
-        return self._figure(traces, _MONEY if money else counts)
+        headroom = {"autorangeoptions": {"include": tallest * 1.15}} if self._marks else {}
+        return self._figure(traces, (_MONEY if money else counts) | headroom)
 
     def against(self, bars: Series, name: str, values: Sequence[float | None]) -> Figure:
         """Money as bars, with a line to compare them with."""

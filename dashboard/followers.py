@@ -26,7 +26,9 @@ def effect_on_followers(
     doubts = [
         f"For {follower}: {objection}"
         for follower, composition in enforcing[:MOST_REPLAYED]
-        for objection in objections(follower, composition, actor)
+        for objection in objections(
+            follower, composition, may_replay=actor.may(Right.READ_TEXT, follower)
+        )
     ]
     if rest := len(enforcing[MOST_REPLAYED:]):
         doubts.append(f"{rest:,} more of its followers enforce a lever, and were not replayed.")

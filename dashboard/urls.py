@@ -6,6 +6,7 @@ from dashboard.pages.audit import audit
 from dashboard.pages.bulk_switching import switch_several
 from dashboard.pages.costs import costs
 from dashboard.pages.filters import filters, mark
+from dashboard.pages.following import follow
 from dashboard.pages.imports import import_conversations
 from dashboard.pages.keyword_files import export_keywords, import_keywords
 from dashboard.pages.keyword_trials import keyword_results, try_message
@@ -60,7 +61,8 @@ _of_a_tenant = [
     path("versions/<int:number>/", page(version), name="version"),
     path("playground/", page(playground, READ_TEXT), name="playground"),
     path("settings/", page(settings.settings), name="settings"),
-    path("settings/follow/", page(settings.follow_again, EDIT), name="follow-again"),
+    path("settings/follow/", page(follow, EDIT), name="follow"),
+    path("settings/take-back/", page(settings.take_back, OWN), name="take-back"),
     path("settings/delete/", page(settings.delete, OWN), name="delete-tenant"),
     path("keys/", page(keys.keys, OWN), name="keys"),
     path("keys/<int:key_id>/first-call/", page(keys.first_call, OWN), name="first-call"),

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from dashboard.formats import count, dollars, percent
 from dashboard.wording import LEVERS
-from levers.actors import Actor, Right
 from levers.core.composition import Composition
 from levers.core.rules import Rules
 from levers.models import Tenant
@@ -138,34 +137,31 @@ def _forcing(readiness: Readiness) -> Said:
     return Said("No turn has been forced lately.", "Set it to Soft first.")
 
 
-def objections(tenant: Tenant, edited: Composition, actor: Actor) -> list[str]:
+def objections(tenant: Tenant, edited: Composition, *, may_replay: bool = True) -> list[str]:
     """What speaks against the levers that an edit would start to enforce, or enforce worse."""
     live = tenant.live.composition
     enforced = [name for name in LEVERS if getattr(edited, name) in ("enforce", "hard")]
     starting = {name for name in enforced if getattr(edited, name) != getattr(live, name)}
-    if _enforced_capabilities(edited) - _enforced_capabilities(live):
+    if enforced_capabilities(edited) - enforced_capabilities(live):
         starting.add(ROUTING)
     if edited.withholds_tools and ROUTING not in enforced:
         enforced.append(ROUTING)
     is_replayed = replay_key(edited) != replay_key(live)
     if not starting and not (enforced and is_replayed):
         return []
+    if is_replayed and not may_replay:
+        return ["It changes what is enforced, and was not replayed."]
     before = readiness_by_lever(tenant, forecast_now_or_soon(tenant))
     after = before | (_replayed_verdicts(tenant, edited) if is_replayed else {})
     if edited.procedures != live.procedures and FORCING in starting:
         after[FORCING] = Readiness("not_enough_data" if edited.procedures else "no_effect")
-    has_figures = not is_replayed or actor.may(Right.READ_TEXT, tenant)
     untried = _untried(edited, after[ROUTING]) if ROUTING in starting else ""
     return list(filter(None, [rollback_undone_by(tenant, edited), untried])) + [
-        say(name, after[name]).sentence if has_figures else _bare(name, after[name])
+        say(name, after[name]).sentence
         for name in enforced
         if _gravity(after[name])
         > _gravity(Readiness("ready") if name in starting else before[name])
     ]
-
-
-def _bare(setting: str, readiness: Readiness) -> str:
-    return f"{LEVERS[setting].label} would be judged: {readiness.verdict.replace('_', ' ')}."
 
 
 def _untried(edited: Composition, readiness: Readiness) -> str:
@@ -192,7 +188,7 @@ def _gravity(readiness: Readiness) -> tuple[int, int]:
     return rank, readiness.problems if readiness.verdict == "unsafe" else 0
 
 
-def _enforced_capabilities(composition: Composition) -> set[str]:
+def enforced_capabilities(composition: Composition) -> set[str]:
     return {
         name for name, group in composition.active_capabilities.items() if group.mode == "enforce"
     }

@@ -6,12 +6,13 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from levers.actors import Actor
-from levers.core.changes import ConflictError, Document
+from levers.core.changes import Document
 from levers.core.composition import Composition
 from levers.core.inheritance import overrides_of
+from levers.core.keyword_files import KeywordFile
 from levers.core.validation import CompositionError
 from levers.models import Draft, Tenant, Version
-from levers.publishing import check_edit, combine, publish, rebase
+from levers.publishing import check_edit, publish, rebase
 
 
 def draft_of(tenant: Tenant, owner: User, onto: Version | None = None) -> Draft | None:
@@ -35,14 +36,19 @@ def as_written(draft: Draft) -> Document:
     )
 
 
-def add_to_draft(tenant: Tenant, owner: User, actor: Actor, edited: Composition) -> Draft:
-    """Add an edit of the live version to the person's draft. Where they clash, the edit wins."""
-    draft = draft_of(tenant, owner)
-    if draft and draft.base != tenant.live:
-        raise ConflictError("Your draft clashes with a newer version. Publish or discard it first.")
-    if draft:
-        edited = combine(tenant.live.composition, edited, draft.composition)[0]
-    return save_draft(tenant, owner, actor, edited, tenant.live)
+def add_keywords_to_draft(tenant: Tenant, owner: User, actor: Actor, file: KeywordFile) -> Draft:
+    """The tools that the file changes get its keywords, and the rest of the draft stays."""
+    live, draft = tenant.live, draft_of(tenant, owner)
+    before, after = (
+        live.composition.tool_trigger_keywords,
+        file.applied_to(live.composition).tool_trigger_keywords,
+    )
+    changes = {
+        tool: after.get(tool) for tool in before | after if before.get(tool) != after.get(tool)
+    }
+    own = (draft or live).composition
+    edited = own.changed(tool_trigger_keywords=own.tool_trigger_keywords | changes)
+    return save_draft(tenant, owner, actor, edited, draft.base if draft else live)
 
 
 def save_draft(

@@ -10,6 +10,7 @@ from django.db import transaction
 from levers.actors import Actor
 from levers.core.changes import ConflictError, describe_changes
 from levers.core.composition_file import CompositionFile, TenantEntry, dump_file
+from levers.core.inheritance import without_orphans
 from levers.core.mcp_servers import McpServerConfig
 from levers.core.providers import ProviderConfig
 from levers.core.validation import CompositionError, Schema
@@ -120,4 +121,5 @@ def export_tenant(tenant: Tenant) -> str:
     providers = Provider.objects.filter(name__in=providers_named_by(live.composition).values())
     servers = McpServer.objects.filter(name__in=live.composition.mcp_servers)
     configs = [row.config for row in providers], [row.config for row in servers]
-    return dump_file(live.composition, live.number, *configs, live.overrides)
+    own = without_orphans(tenant.extends.live.document, live.as_written) if tenant.extends else None
+    return dump_file(live.composition, live.number, *configs, own)

@@ -197,8 +197,9 @@ def _add_version(
     tenant.routing_mode = composition.tool_routing_mode
     tenant.withholds_tools = composition.withholds_tools
     tenant.save()
-    if actor.is_administrator and wiring_of(document) != wiring_of(before):
-        note_grants(tenant, previous)
+    was_wired = wiring_of(previous.as_written if previous else before)
+    if actor.is_administrator and wiring_of(version.as_written) != was_wired:
+        note_grants(tenant)
     changed = {key for key in before | document if before.get(key) != document.get(key)}
     is_switch = previous and changed and changed.issubset(MODE_SETTINGS)
     what = "; ".join(version.changes)[:2000] if previous else "The tenant was made."

@@ -3,13 +3,14 @@
 from collections.abc import Collection
 
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 
 from levers.actors import Actor
 from levers.core import inheritance
 from levers.core.changes import Document
 from levers.core.composition import Composition
 from levers.core.validation import CompositionError, unknown
-from levers.models import BUILT_IN_PROVIDERS, McpServer, Provider, Tenant, Version
+from levers.models import BUILT_IN_PROVIDERS, McpServer, Provider, Tenant
 from levers.tenants import UnknownTenantError, get_tenant, with_live_versions
 
 
@@ -22,32 +23,50 @@ def providers_named_by(composition: Composition) -> dict[str, str]:
 
 
 def wiring_of(document: Document) -> list[object]:
-    return [document.get(name) for name in ("default_provider", "routes", "mcp_servers")]
+    return [document.get(name) or None for name in ("default_provider", "routes", "mcp_servers")]
 
 
-def note_grants(tenant: Tenant, previous: Version | None) -> None:
-    """What an administrator's version names is given to the tenant, and what it drops is taken."""
-    now, before = tenant.live.composition, (previous or tenant.live).composition
-    tenant.providers.remove(*Provider.objects.filter(name__in=providers_named_by(before).values()))
-    tenant.providers.add(*Provider.objects.filter(name__in=providers_named_by(now).values()))
-    tenant.mcp_servers.remove(*McpServer.objects.filter(name__in=before.mcp_servers))
-    tenant.mcp_servers.add(*McpServer.objects.filter(name__in=now.mcp_servers))
+def note_grants(tenant: Tenant) -> None:
+    """What the live version names for itself, and no more, is now the tenant's to use."""
+    own = tenant.live.as_written
+    names = [own.get("default_provider"), *(own.get("routes") or {}).values()]
+    tenant.providers.set(Provider.objects.filter(name__in=names))
+    tenant.mcp_servers.set(McpServer.objects.filter(name__in=own.get("mcp_servers") or ()))
+
+
+def unused_grants(tenant: Tenant) -> list[str]:
+    live = tenant.live.composition
+    providers = tenant.providers.exclude(
+        name__in=[*providers_named_by(live).values(), *BUILT_IN_PROVIDERS]
+    )
+    servers = tenant.mcp_servers.exclude(name__in=live.mcp_servers)
+    return [*map(str, providers), *map(str, servers)]
+
+
+@transaction.atomic
+def take_back_grants(tenant: Tenant, actor: Actor) -> None:
+    if unused := unused_grants(tenant):
+        note_grants(tenant)
+        actor.did("access removed", tenant, f"It may no longer use {', '.join(unused)}.")
 
 
 def providers_open_to(actor: Actor, tenant: Tenant | None) -> list[str]:
     """Any other may be another tenant's, with its key."""
     if actor.is_administrator or tenant is None:
         return list(Provider.objects.values_list("name", flat=True))
-    inherited = providers_named_by(tenant.extends.live.composition) if tenant.extends else {}
-    given = tenant.providers.values_list("name", flat=True)
-    return sorted({*BUILT_IN_PROVIDERS, *given, *inherited.values()})
+    used = (name for one in _with_base(tenant) for name in providers_named_by(one).values())
+    return sorted({*BUILT_IN_PROVIDERS, *tenant.providers.values_list("name", flat=True), *used})
 
 
 def servers_open_to(actor: Actor, tenant: Tenant | None) -> list[str]:
     if actor.is_administrator or tenant is None:
         return list(McpServer.objects.values_list("name", flat=True))
-    inherited = tenant.extends.live.composition.mcp_servers if tenant.extends else []
-    return sorted({*tenant.mcp_servers.values_list("name", flat=True), *inherited})
+    used = (name for one in _with_base(tenant) for name in one.mcp_servers)
+    return sorted({*tenant.mcp_servers.values_list("name", flat=True), *used})
+
+
+def _with_base(tenant: Tenant) -> list[Composition]:
+    return [one.live.composition for one in (tenant, tenant.extends) if one]
 
 
 def check_references(composition: Composition, actor: Actor, tenant: Tenant | None) -> None:

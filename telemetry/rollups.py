@@ -101,15 +101,15 @@ class Tally(Generic[Row]):
         dimensions: Mapping[str, str],
         counters: Mapping[str, Callable[[Row], int]],
     ) -> None:
-        self._model, self._dimensions = model, dimensions
-        self._counters: Mapping[str, Callable[[Row], int]] = counters
+        self.model, self._dimensions = model, dimensions
+        self.counters: Mapping[str, Callable[[Row], int]] = counters
         self._changes: dict[tuple[Any, ...], list[list[int]]] = defaultdict(list)
 
     def add(self, row: Row, sign: int = 1) -> None:
         values: dict[str, Any] = vars(row)
         hour = row.at.timestamp() // 3600
         bucket = (hour, row.tenant_id, *[values[name] for name in self._dimensions.values()])
-        self._changes[bucket].append([sign * count(row) for count in self._counters.values()])
+        self._changes[bucket].append([sign * count(row) for count in self.counters.values()])
 
     def remove(self, row: Row) -> None:
         self.add(row, -1)
@@ -118,7 +118,7 @@ class Tally(Generic[Row]):
         """Add to some counters of an hourly rollup, and so to its day and its total."""
         place: list[Any] = [vars(rollup)[name] for name in ("tenant_id", *self._dimensions)]
         bucket: tuple[Any, ...] = (rollup.start.timestamp() // 3600, *place)
-        self._changes[bucket].append([amounts.get(name, 0) for name in self._counters])
+        self._changes[bucket].append([amounts.get(name, 0) for name in self.counters])
 
     def save(self, grains: Sequence[str] = tuple(Grain.values)) -> None:
         rows: list[list[Any]] = []
@@ -129,9 +129,9 @@ class Tally(Generic[Row]):
             rows += [[grain, start_of(moment, grain), tenant, *place, *sums] for grain in grains]
             totals[moment, *place].append(sums)
         key: list[str] = ["grain", "start", "tenant", *self._dimensions]
-        upsert(self._model, [*key, *self._counters], rows, key=key, add=True)
-        if total := TOTALS.get(self._model):
-            _add_to_total(total, ["start", *self._dimensions], list(self._counters), totals)
+        upsert(self.model, [*key, *self.counters], rows, key=key, add=True)
+        if total := TOTALS.get(self.model):
+            _add_to_total(total, ["start", *self._dimensions], list(self.counters), totals)
 
 
 def _add_to_total(
@@ -165,14 +165,19 @@ def selection_tally() -> Tally[Selection]:
     return Tally(SelectionRollup, {"procedure": "procedure"}, SELECTION_COUNTERS)
 
 
-def take_out_of_totals(instance: Tenant, **signal: object) -> None:
-    """For a tenant that is about to be deleted."""
-    for model, tally, counters in (
-        (RefusalRollup, refusal_tally(), REFUSAL_COUNTERS),
-        (UsageRollup, usage_tally(), USAGE_COUNTERS),
-    ):
-        for rollup in buckets(model, instance, None, Grain.HOUR).iterator():
-            tally.adjust(rollup, {name: -vars(rollup)[name] for name in counters})
+def _share(tally: Tally[Row], tenant: Tenant) -> Tally[Row]:
+    for rollup in buckets(tally.model, tenant, None, Grain.HOUR).iterator():
+        tally.adjust(rollup, {name: -vars(rollup)[name] for name in tally.counters})
+    return tally
+
+
+def note_share_of_totals(instance: Tenant, **signal: object) -> None:
+    """Before a tenant is deleted. The totals are everyone's, so they are locked only afterwards."""
+    vars(instance)["shares"] = _share(refusal_tally(), instance), _share(usage_tally(), instance)
+
+
+def take_share_out_of_totals(instance: Tenant, **signal: object) -> None:
+    for tally in vars(instance)["shares"]:
         tally.save(grains=())
     UsageTotal.objects.filter(calls=0).delete()
     RefusalTotal.objects.filter(refusals=0).delete()

@@ -13,7 +13,7 @@ from dashboard.downloads import keyword_download
 from dashboard.forms import ImportForm, KeywordFileForm
 from levers.core.changes import describe_changes
 from levers.core.keyword_files import read_keyword_file
-from levers.drafts import add_to_draft
+from levers.drafts import add_keywords_to_draft
 from telemetry.models import Upload
 
 router = Router()
@@ -49,8 +49,7 @@ def import_keyword_file(request: HttpRequest, slug: str, file: File[UploadedFile
     tenant = tenant_for(request, slug, EDIT)
     _check(KeywordFileForm(files=request.FILES))
     table = read_keyword_file(file.read())
-    edited = table.applied_to(tenant.live.composition)
-    draft = add_to_draft(tenant, signed_in(request), actor_of(request), edited)
+    draft = add_keywords_to_draft(tenant, signed_in(request), actor_of(request), table)
     return PreviewOut(
         changes=list(describe_changes(draft.base.document, draft.document)), notes=table.notes
     )

@@ -21,7 +21,6 @@ from levers.references import read_composition
 from telemetry import rollouts
 from telemetry.marking import mark_refusal, off_topic_turns
 from telemetry.models import Preview, Turn
-from telemetry.previews import comparison_of
 from telemetry.readiness import readiness_by_lever
 from telemetry.tasks import forecast_now_or_soon, preview_now_or_soon, refresh_evidence
 
@@ -40,15 +39,6 @@ class ReplayOut(Schema):
     done: int
     total: int
     result: dict[str, Any] | None = Field(description="Null while the replay is running.")
-
-    @staticmethod
-    def resolve_result(preview: Preview, context: dict[str, Any]) -> dict[str, Any] | None:
-        """Counts for keywords of one's own choosing would tell what the stored text holds."""
-        found = comparison_of(preview)
-        if found is None or actor_of(context["request"]).may(READ_TEXT, preview.tenant):
-            return preview.result
-        sides = {"before": found.before, "after": found.after}
-        return {name: {"readiness": {"verdict": s.readiness.verdict}} for name, s in sides.items()}
 
 
 class RolloutIn(Body):
@@ -104,7 +94,8 @@ def get_savings(request: HttpRequest, slug: str) -> Any:
 @router.post("/tenants/{slug}/replays", response=ReplayOut)
 def start_replay(request: HttpRequest, slug: str, body: ReplayIn) -> Preview:
     """Replays a past version or any composition beside the live one, and publishes nothing."""
-    tenant = tenant_for(request, slug, *([] if body.composition is None else [EDIT]))
+    # Keywords of one's own choosing would tell what the stored text holds.
+    tenant = tenant_for(request, slug, *([] if body.composition is None else [EDIT, READ_TEXT]))
     if (body.version is None) == (body.composition is None):
         raise CompositionError("Give either a `version` or a `composition`.")
     if body.composition is None:

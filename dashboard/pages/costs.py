@@ -102,7 +102,7 @@ def costs(request: HttpRequest, tenant: Tenant | None = None) -> HttpResponse:
         kinds=_by_kind(totals),
         groups=groups[:MOST_ROWS],
         more_groups=len(groups[MOST_ROWS:]),
-        periods=[period for period in reversed(periods) if period.usage.calls],
+        periods=[period for period in reversed(periods) if period.usage != UsageTotals()],
         unpriced_models=list(unpriced[:10]) if totals.unpriced_calls else [],
         has_simulated=rollups.filter(simulated=True).exists(),
         charts=figures if totals.calls else None,

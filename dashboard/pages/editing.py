@@ -5,6 +5,7 @@ from itertools import zip_longest
 from typing import Protocol, Self
 
 from django.contrib import messages
+from django.core import signing
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
@@ -34,7 +35,7 @@ class Form(Protocol):
     def of(cls, composition: Composition) -> Self: ...
 
     @classmethod
-    def posted(cls, form: QueryDict, actor: Actor) -> Self: ...
+    def posted(cls, form: QueryDict) -> Self: ...
 
     def applied_to(self, composition: Composition) -> Composition: ...
 
@@ -73,8 +74,9 @@ def editor_view(form: type[Form], page: str, *, then: str = "") -> View:
     return view
 
 
-def _stamp(draft: Draft) -> str:
-    return draft.saved_at.isoformat()
+def _packed(draft: Draft) -> str:
+    """The form carries the draft that it showed, so that its own edits can be told apart."""
+    return signing.dumps(draft.document, salt=__name__, compress=True)
 
 
 @dataclass
@@ -99,7 +101,7 @@ class _Editor:
             self.form.of(draft.composition),
             draft.base,
             draft=draft,
-            stamp=_stamp(draft),
+            shown=_packed(draft),
             draft_changes=list(changes_between(draft.base.document, draft.document)),
             review=self._review(draft.composition, draft.base),
         )
@@ -116,24 +118,20 @@ class _Editor:
             self._drafts.delete()
             messages.success(request, "Your draft was discarded.")
             return redirect(self.page, tenant.slug)
-        base, form = self._posted_base(), self.form.posted(request.POST, actor)
-        draft = draft_of(tenant, self._user, base)
+        base, form = self._posted_base(), self.form.posted(request.POST)
+        shown, draft = self._shown(base), draft_of(tenant, self._user, base)
         try:
-            if draft and (draft.base != base or _stamp(draft) != request.POST.get("draft")):
-                # It was saved from another tab, so this page has shown none of it.
-                edited = form.applied_to(base.composition)
-                edited, clashes = combine(base.composition, edited, draft.composition)
-                base, form = draft.base, self.form.of(edited)
-                if clashes:
-                    raise ConflictError(
-                        *(c.replace("someone else", "another tab") for c in clashes)
-                    )
-                version = self._save(edited, base, wants_live=False)
-            else:
-                edited = form.applied_to((draft or base).composition)
+            edited, onto = form.applied_to(shown), base
+            if (now := (draft or base).composition) == shown and (not draft or draft.base == base):
                 version = self._save(edited, base, wants_live=action == "publish")
+            else:  # Another tab has changed the draft, and this page has shown none of that.
+                now, onto = (now, draft.base) if draft else (tenant.live.composition, tenant.live)
+                edited, clashes = combine(shown, edited, now)
+                if clashes:
+                    raise ConflictError(*clashes)
+                version = self._save(edited, onto, wants_live=False)
         except ConflictError as error:
-            return self._show_conflict(error, edited, base)
+            return self._show_conflict(error, edited, onto)
         except CompositionError as error:
             return self._render(form, base, problems=error.problems, status=422)
         except PermissionDenied as error:
@@ -163,15 +161,26 @@ class _Editor:
         """The form now starts from the live version, so publishing again is a knowing choice."""
         live = self.tenant.live
         try:
-            merged = rebase(edited, base, live)[0]
+            merged, clashes = rebase(edited, base, live)
             # The draft may hold edits from other pages, which this form does not carry.
             draft = save_draft(self.tenant, self._user, self._actor, merged, live)
         except (CompositionError, PermissionDenied) as further:
             problems = [*error.problems, str(further)]
             return self._render(self.form.of(edited), base, problems=problems, status=409)
         news = f"Version {live.number} by {live.author} is live. " * (live != base)
-        problems = [*error.problems, f"{news}Your edit is below. Publish again to let it win."]
-        return self._render(self.form.of(merged), live, 409, problems=problems, stamp=_stamp(draft))
+        problems = [*dict.fromkeys([*error.problems, *clashes])]
+        problems += [f"{news}Your edit is below. Publish again to let it win."]
+        return self._render(
+            self.form.of(merged), live, 409, problems=problems, shown=_packed(draft)
+        )
+
+    def _shown(self, base: Version) -> Composition:
+        if not (packed := self.request.POST.get("shown")):
+            return base.composition
+        try:
+            return Composition.parse(signing.loads(packed, salt=__name__))
+        except signing.BadSignature:
+            raise BadRequest("The form is damaged. Reload the page.") from None
 
     def _posted_base(self) -> Version:
         try:
@@ -181,7 +190,7 @@ class _Editor:
 
     def _render(self, form: Form, base: Version, status: int = 200, **more: object) -> HttpResponse:
         tenant = self.tenant
-        more.setdefault("stamp", self.request.POST.get("draft", ""))
+        more.setdefault("shown", self.request.POST.get("shown", ""))
         others = tenant.drafts.exclude(owner=self._user).values_list("owner__username", flat=True)
         context = {"base": base, "other_editors": others} | form.context(tenant, self._actor) | more
         return render_page(self.request, self.page, tenant, status=status, **context)

@@ -12,7 +12,7 @@ from dashboard.forms import KeywordFileForm
 from dashboard.pages.shell import render_page
 from levers.core.keyword_files import KeywordFile, read_keyword_file
 from levers.core.validation import CompositionError
-from levers.drafts import add_to_draft
+from levers.drafts import add_keywords_to_draft
 from levers.models import Tenant
 
 
@@ -43,11 +43,10 @@ def import_keywords(request: HttpRequest, tenant: Tenant) -> HttpResponse:
 
 
 def _take(request: HttpRequest, tenant: Tenant, file: KeywordFile) -> None:
-    edited = file.applied_to(tenant.live.composition)
-    if edited == tenant.live.composition:
+    if file.applied_to(tenant.live.composition) == tenant.live.composition:
         messages.success(request, "The file has the same keywords as the live map.")
     else:
-        add_to_draft(tenant, signed_in(request), actor_of(request), edited)
+        add_keywords_to_draft(tenant, signed_in(request), actor_of(request), file)
         messages.success(request, "The file's changes are in your draft. Read them, then publish.")
     for note in file.notes:
         messages.warning(request, note)

@@ -25,7 +25,7 @@ class Entries:
         return cls(composition.tool_trigger_keywords, composition.always_include_tools)
 
     @classmethod
-    def posted(cls, form: QueryDict, actor: Actor) -> "Entries":
+    def posted(cls, form: QueryDict) -> "Entries":
         keywords: dict[str, list[str]] = {}
         for tool, text in zip(form.getlist("tool"), form.getlist("keywords"), strict=False):
             if words := split_list(text):

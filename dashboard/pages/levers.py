@@ -47,7 +47,7 @@ class LeverForm:
         return cls(procedures, capabilities, composition.lazy_tooling, keywords, message)
 
     @classmethod
-    def posted(cls, form: QueryDict, actor: Actor) -> "LeverForm":
+    def posted(cls, form: QueryDict) -> "LeverForm":
         procedures = posted_rows(form, "procedure", *_PROCEDURE_NAMES, *_PROCEDURE_LISTS)
         capabilities = posted_rows(form, "capability", "name", "mode", "keywords", "tools")
         return cls(

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from dashboard.followers import effect_on_followers
 from dashboard.pages.shell import render_page
 from dashboard.verdicts import ROUTING, objections, say
-from levers.actors import Actor
+from levers.actors import Actor, Right
 from levers.catalogue import advice_on
 from levers.core.composition import Composition
 from levers.models import Tenant
@@ -28,15 +28,24 @@ class Review:
     preview: Preview | None
 
     @classmethod
-    def of(cls, tenant: Tenant, edited: Composition, actor: Actor) -> "Review":
+    def of(
+        cls, tenant: Tenant, edited: Composition, actor: Actor, *, was_published: bool = False
+    ) -> "Review":
+        # A replay of words of one's own choosing would tell whether the stored text holds them.
+        may_replay = was_published or actor.may(Right.READ_TEXT, tenant)
         known = advice_on(tenant.pk, tenant.live.composition)
         advice = [remark for remark in advice_on(tenant.pk, edited) if remark not in known]
         differs = replay_key(edited) != replay_key(tenant.live.composition)
-        preview = preview_now_or_soon(tenant, edited) if differs and tenant.turns.exists() else None
+        is_due = differs and tenant.turns.exists()
+        preview = preview_now_or_soon(tenant, edited) if is_due and may_replay else None
+        if is_due and not may_replay:
+            advice.append("It was not replayed, as that needs the right to read conversation text.")
         if (days := edited.text_retention_days) < tenant.live.composition.text_retention_days:
             advice.append(f"Conversation text older than {days} days will be erased for good.")
         remarks, doubts = effect_on_followers(tenant, edited, actor)
-        return cls(advice + remarks, objections(tenant, edited, actor) + doubts, preview)
+        return cls(
+            advice + remarks, objections(tenant, edited, may_replay=may_replay) + doubts, preview
+        )
 
     @property
     def token(self) -> str:
@@ -48,6 +57,10 @@ class Review:
         has_content = self.advice or self.objections or self.preview
         is_read = not has_content or form.get("reviewed") == self.token
         return is_read and (not self.objections or bool(reason_in(form)))
+
+    @property
+    def is_pending(self) -> bool:
+        return self.preview is not None and self.preview.result is None
 
     @property
     def replay(self) -> dict[str, Any] | None:

@@ -43,7 +43,7 @@ class RuntimeForm:
         return cls(models, {name: getattr(composition, name) for name in names})
 
     @classmethod
-    def posted(cls, form: QueryDict, actor: Actor) -> "RuntimeForm":
+    def posted(cls, form: QueryDict) -> "RuntimeForm":
         settings: dict[str, Any] = {name: posted_text(form, name) or None for name in _TEXTS}
         settings |= {name: name in form for name in _FLAGS}
         settings["mcp_servers"] = form.getlist("mcp_servers")

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from dashboard.access import EDIT, actor_of
 from dashboard.pages.review import Review, reason_in, replay_context
 from dashboard.pages.shell import page_of, render_page
+from dashboard.verdicts import enforced_capabilities
 from dashboard.wording import LEVERS
 from levers.core.changes import changes_between
 from levers.core.composition import Composition
@@ -45,7 +46,7 @@ def version(request: HttpRequest, tenant: Tenant, number: int) -> HttpResponse:
     except (CompositionError, PermissionDenied) as error:
         messages.warning(request, f"There is no way back to version {number}. {error}")
         return redirect("versions", tenant.slug)
-    review = Review.of(tenant, restored, actor_of(request))
+    review = Review.of(tenant, restored, actor_of(request), was_published=True)
     if request.method == "POST":
         return _roll_back(request, tenant, shown, restored, review)
     return render_page(
@@ -69,7 +70,9 @@ def _roll_back(
     switched = {name: mode for name, mode in modes.items() if mode != getattr(live, name)}
     erases = restored.text_retention_days < live.text_retention_days
     enforces = not {"enforce", "hard"}.isdisjoint(switched.values())
-    is_plain = restored == shown.composition and not (review.objections or erases or enforces)
+    enforces |= bool(enforced_capabilities(restored) - enforced_capabilities(live))
+    is_whole = restored == shown.composition and restored.extends == live.extends
+    is_plain = is_whole and not (review.objections or erases or enforces)
     try:
         if form.get("base") != str(tenant.live.number):
             raise CompositionError("Someone has published since. Look at their version first.")

@@ -18,7 +18,7 @@ def advise(
 ) -> list[str]:
     remarks = [*_never_forces(composition, profiles), *_unknown_tools(composition, catalogue)]
     remarks += [
-        f"{tool}: {keyword!r} matches nearly any message, so the tool would seldom be withheld."
+        f"the keyword {keyword!r} of {tool} matches nearly any message."
         for tool, keywords in composition.tool_trigger_keywords.items()
         for keyword in keywords
         if is_everyday(keyword)

@@ -90,7 +90,7 @@ def merge(
             value = [*other, *(word for word in value if word not in other)]
         elif other != old:
             shown = ", ".join(map(_shown, other)) if isinstance(other, list) else _shown(other)
-            clashes.append(f"{prefix}{key}: someone else has changed this to {shown or '(none)'}")
+            clashes.append(f"{prefix}{key}: this has meanwhile been changed to {shown or '(none)'}")
         if value is not None:
             merged[key] = value
     return merged, clashes

@@ -41,8 +41,7 @@ def misspelt(base: Document, written: Document, known: Document) -> Iterator[str
         if value is None and key not in Composition.model_fields:
             yield unknown("key", key, Composition.model_fields)
         for name, entry in value.items() if key in _DEPTHS and isinstance(value, dict) else ():
-            is_inherited = name in base[key] or name in (known.get(key) or {})
-            if not is_inherited and (entry is None or _is_only_a_mode(entry)):
+            if _is_orphan(base[key], name, entry) and name not in (known.get(key) or {}):
                 yield f"{key}: not in its base: {unknown('name', name, base[key])}"
 
 
@@ -65,6 +64,8 @@ def _differences(
             inner = stated.get(key) or {}, earlier.get(key) or {}
             if found := _differences(old, new, *inner, dict.fromkeys(old | new, depth - 1)):
                 own[key] = found
+        elif old is None and new is None and _is_only_a_mode(stated.get(key)):
+            own[key] = stated[key]  # For when the base has that capability again.
         elif new != old or (key in stated and earlier.get(key) == new):
             own[key] = new
     return own
@@ -87,9 +88,24 @@ def without(overrides: Document, path: tuple[str, ...]) -> Document:
         return rest
     entries = dict(overrides[path[0]])
     dropped = entries.pop(path[1])
-    if path[0] == "capabilities" and dropped and dropped.keys() < {"mode", "keywords", "tools"}:
-        entries[path[1]] = {"mode": dropped.get("mode", "observe")}
+    if path[0] == "capabilities" and dropped and "mode" in dropped:
+        entries[path[1]] = {"mode": dropped["mode"]}
     return rest | {path[0]: entries}
+
+
+def without_orphans(base: Document, overrides: Document) -> Document:
+    """Without the nulls and lone modes of entries that the base no longer has."""
+    return overrides | {
+        key: {
+            name: entry for name, entry in entries.items() if not _is_orphan(base[key], name, entry)
+        }
+        for key, entries in overrides.items()
+        if key in _DEPTHS and entries
+    }
+
+
+def _is_orphan(inherited: Document, name: str, entry: object) -> bool:
+    return name not in inherited and (entry is None or _is_only_a_mode(entry))
 
 
 def _is_only_a_mode(entry: object) -> bool:

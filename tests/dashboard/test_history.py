@@ -9,7 +9,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from levers.models import AuditEntry, Tenant
-from levers.publishing import publish, switch
+from levers.publishing import create_tenant, publish, switch
 from levers.tenants import get_tenant
 from telemetry.retention import erase_expired_text
 from tests import shop
@@ -103,3 +103,12 @@ def test_the_log_is_append_only(tenant):
     ):
         with pytest.raises(ValueError, match="append-only"):
             change()
+
+
+def test_a_rollback_that_would_stop_following_or_start_withholding_asks_first(tenant, admin_client):
+    create_tenant(shop.composition("base"), OPS)
+    publish(tenant, shop.composition(capabilities=shop.CAPABILITIES), OPS, None)
+    for number, settings in ((2, {}), (1, {"extends": "base"})):
+        live = publish(tenant, shop.composition(**settings), OPS, None)
+        admin_client.post(f"/tenants/shop/versions/{number}/", {"base": live.number})
+        assert get_tenant("shop").live == live

@@ -145,3 +145,40 @@ def test_a_second_tab_or_a_file_neither_loses_a_draft_nor_publishes_it_unseen(te
     edits = {"bash": ["zsh"], "get_order": ["parcel"], "draw_chart": ["plot"]}
     assert tenant.drafts.get().composition.tool_trigger_keywords == shop.KEYWORDS | edits
     assert get_tenant("shop").live.number == 1
+
+
+def edited_page(client, tool, text, action="draft"):
+    """The editor as it now stands, with one tool's keywords typed over."""
+    form = fields_of(client.get(EDITOR)) | {"action": action}
+    form["keywords"][form["tool"].index(tool)] = text
+    return form
+
+
+@pytest.mark.parametrize("other_tab", ["draft", "publish"])
+def test_a_correction_survives_whatever_another_tab_did_to_the_draft(
+    tenant, admin_client, other_tab
+):
+    admin_client.post(EDITOR, edited_page(admin_client, "bash", "run, tpyo"))
+    correction = edited_page(admin_client, "bash", "run, typo")
+    admin_client.post(EDITOR, edited_page(admin_client, "get_order", "parcel", other_tab))
+    admin_client.post(EDITOR, correction)
+    edits = {"bash": ["run", "typo"], "get_order": ["parcel"]}
+    assert tenant.drafts.get().composition.tool_trigger_keywords == shop.KEYWORDS | edits
+
+
+def test_a_clash_between_tabs_does_not_hide_one_with_a_colleague(tenant, admin_client, member):
+    old_tab = edited_page(admin_client, "bash", "zsh")
+    admin_client.post(EDITOR, editor_form("draft", bash="fish", get_order="mine"))
+    member("editor").post(EDITOR, editor_form(get_order="theirs"))
+    page = admin_client.post(EDITOR, old_tab).text
+    assert ("changed to fish" in page, "changed to theirs" in page) == (True, True)
+
+
+def test_a_corrected_file_replaces_what_the_first_one_said(tenant, admin_client):
+    for word in ("tpyo", "typo"):
+        keywords = shop.KEYWORDS | {"bash": ["run", "cat", word]}
+        file = SimpleUploadedFile(
+            "map", write_csv(shop.composition(tool_trigger_keywords=keywords))
+        )
+        admin_client.post(f"{EDITOR}import/", {"file": file})
+    assert tenant.drafts.get().composition.tool_trigger_keywords == keywords

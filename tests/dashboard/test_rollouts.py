@@ -1,7 +1,6 @@
 """Readiness, replays and rollouts, through the pages and the API."""
 
 import json
-import re
 
 import pytest
 
@@ -90,7 +89,7 @@ def test_an_edit_is_replayed_before_it_is_published_and_again_if_it_changes(load
     page = admin_client.post(KEYWORDS, editor_form(bash="shell"), follow=True)
     assert ("2 newly fixed" in page.text, MARKUP in page.text, live().number) == (True, False, 1)
     changed = editor_form(bash="zsh") | {
-        name: fields_of(page)[name] for name in ("reviewed", "draft")
+        name: fields_of(page)[name] for name in ("reviewed", "shown")
     }
     page = admin_client.post(KEYWORDS, changed, follow=True)
     assert ("0 newly fixed" in page.text, live().number) == (True, 1)
@@ -110,8 +109,8 @@ def test_a_large_replay_shows_its_progress_and_then_its_result(
     )
     tasks.catch_up()
     path = f"/tenants/shop/replays/{tenant.previews.get().pk}/"
-    assert "2 newly fixed" in member("viewer", text=True).get(path).text
-    assert "the verdict would go from" in member("editor").get(path).text
+    fragment = member("viewer").get(path).text
+    assert ("2 newly fixed" in fragment, "from the shell" in fragment) == (True, False)
 
 
 def test_a_refusal_is_marked_on_its_page_by_one_who_may_read_it(tenant, load, admin_client, member):
@@ -199,22 +198,19 @@ def test_an_edit_that_makes_an_enforced_map_unsafe_takes_a_reason(tenant, load, 
     switch(tenant, OPS, tool_routing_mode="enforce")
     changed = shop.KEYWORDS | {"restart_service": keywords, "bash": ["restart"]}
     edited = live().composition.changed(tool_trigger_keywords=changed)
-    assert bool(objections(tenant, edited, OPS)) == objects
+    assert bool(objections(tenant, edited)) == objects
 
 
 def test_replaying_keywords_does_not_spell_out_text_that_one_may_not_read(tenant, load, member):
     load([*hits(200), shop.transcript("x", "Restart the melanoma file", "bash")])
     switch(tenant, OPS, tool_routing_mode="enforce")
-    editor, answers = member("editor"), set()
-    for guess in ("mel*", "xel*"):
-        edited = live().composition.changed(tool_trigger_keywords=shop.KEYWORDS | {"bash": [guess]})
-        replay = caller(editor)("post", "/tenants/shop/replays", {"composition": edited.document()})
-        tenant.drafts.all().delete()
-        page = editor.post(KEYWORDS, editor_form("draft", 2, bash=guess), follow=True).text
-        answers.add(
-            (str(replay.json()["result"]), re.search(r'id="replay".*?</section>', page, re.S)[0])
-        )
-    assert len(answers) == 1
+    editor, path = member("editor"), "/tenants/shop/replays"
+    page = editor.post(KEYWORDS, editor_form(base=2, bash="mel*"), follow=True)
+    assert ("was not replayed" in page.text, tenant.previews.count(), live().number) == (True, 0, 2)
+    assert caller(editor)("post", path, {"composition": {"slug": "shop"}}).status_code == 403
+    assert caller(editor)("post", path, {"version": 1}).status_code == 200
+    editor.post(KEYWORDS, fields_of(page) | {"action": "publish", "reason": "I am sure"})
+    assert "mel*" in tenant.audit.first().detail
 
 
 def test_a_rollback_is_not_undone_by_restoring_or_applying_the_rollouts_version(
@@ -232,7 +228,7 @@ def test_a_rollback_is_not_undone_by_restoring_or_applying_the_rollouts_version(
     assert live().composition.tool_routing_mode == "observe"
     apply_file(load_file(json.dumps({"tenants": [entry | {"version": 3}]})), OPS)
     switch(tenant, OPS, tool_routing_mode="observe")
-    assert objections(tenant, Composition.parse(entry), OPS) == []
+    assert objections(tenant, Composition.parse(entry)) == []
 
 
 @pytest.mark.parametrize(
@@ -257,6 +253,5 @@ def test_the_list_of_tenants_shows_money_beside_tokens(tenant, traffic, admin_cl
 def test_a_greeting_that_kept_every_tool_does_not_clear_a_map(tenant, load):
     load([shop.transcript(1, "Hello")])
     assert (
-        "too few"
-        in objections(tenant, live().composition.changed(tool_routing_mode="enforce"), OPS)[0]
+        "too few" in objections(tenant, live().composition.changed(tool_routing_mode="enforce"))[0]
     )

@@ -22,12 +22,10 @@ def live(slug="shop"):
     return get_tenant(slug).live.composition
 
 
-def save_settings(client, **changes):
-    """Twice, as a change of keywords is shown before it goes live."""
-    page = client.post(SETTINGS, fields_of(client.get(SETTINGS)) | changes | {"action": "publish"})
-    if page.status_code != 302:
-        return page
-    return client.post(SETTINGS, fields_of(client.get(SETTINGS)) | {"action": "publish"})
+def follow(client, **form):
+    preview = client.post(f"{SETTINGS}follow/", form)
+    assert "Publish this change?" in preview.text
+    client.post(f"{SETTINGS}follow/", fields_of(preview))
 
 
 def test_a_new_tenant_starts_on_observe_and_shows_the_choice_about_text(admin_client):
@@ -64,14 +62,13 @@ def test_saving_settings_keeps_the_map_and_a_switch_made_meanwhile(tenant, admin
 def test_a_tenant_starts_to_follow_gives_up_an_override_and_stops(tenant, admin_client):
     theirs = {"bash": ["zsh"], "other": ["theirs"]}
     base = create_tenant(shop.composition("base", tool_trigger_keywords=theirs, max_steps=3), OPS)
-    save_settings(admin_client, extends="base")
+    follow(admin_client, extends="base")
     assert (live().tool_trigger_keywords, live().max_steps) == (theirs | shop.KEYWORDS, 3)
-    admin_client.post(f"{SETTINGS}follow/", {"path": '["tool_trigger_keywords", "bash"]'})
-    save_settings(admin_client)
+    follow(admin_client, path='["tool_trigger_keywords", "bash"]')
     publish(base, live("base").changed(tool_trigger_keywords={"bash": ["fish"]}), OPS, None)
     expected = shop.KEYWORDS | {"bash": ["fish"]}
     assert (live().tool_trigger_keywords, live().tool_routing_mode) == (expected, "observe")
-    save_settings(admin_client, extends="")
+    follow(admin_client, extends="")
     assert (live().tool_trigger_keywords, get_tenant("shop").extends) == (expected, None)
 
 

@@ -11,6 +11,7 @@ from levers.drafts import as_written, draft_of, save_draft
 from levers.files import apply_file, export_tenant
 from levers.models import Provider, Version
 from levers.publishing import publish, restore, switch
+from levers.references import take_back_grants
 from levers.tenants import delete_tenant, get_tenant
 from tests import shop
 from tests.people import OPS
@@ -65,7 +66,7 @@ def test_switching_a_base_publishes_nothing_for_its_followers():
     switch(get_tenant("base"), OPS, tool_routing_mode="off")
     edit("base", capabilities={n: g | {"mode": "off"} for n, g in shop.CAPABILITIES.items()})
     assert get_tenant("child").live.number == 1
-    assert [group.mode for group in live().capabilities.values()] == ["observe", "enforce"]
+    assert [live().capabilities[name].mode for name in ("orders", "ops")] == ["observe", "enforce"]
 
 
 def test_an_edit_of_a_follower_is_its_own_until_it_is_set_back():
@@ -198,3 +199,23 @@ def test_a_draft_does_not_take_later_edits_of_the_base_for_its_own(admin_user):
     edit("base", keywords={"bash": ["zsh"], "new": ["tool"]})
     written = as_written(draft_of(get_tenant("child"), admin_user))
     assert (written["max_steps"], "tool_trigger_keywords" in written) == (3, False)
+
+
+def test_a_capability_that_returns_to_the_base_returns_to_its_follower_in_its_mode():
+    apply(BASE, follower(capabilities={"ops": {"mode": "enforce"}}))
+    edit("base", capabilities={})
+    switch(get_tenant("child"), OPS, tool_routing_mode="observe")
+    assert "ops" not in export_tenant(get_tenant("child"))
+    edit("base", capabilities=shop.CAPABILITIES)
+    assert live().capabilities["ops"].mode == "enforce"
+
+
+def test_a_provider_that_is_taken_back_is_lost_to_the_tenant_and_to_its_followers():
+    Provider.objects.create(name="paid", kind="simulator")
+    apply(BASE | {"default_provider": "paid"}, follower())
+    both = Actor("editor", rights={get_tenant(s).pk: set(Right) for s in ("base", "child")})
+    edit("base", both, default_provider="simulator")
+    take_back_grants(get_tenant("base"), OPS)
+    for slug in ("base", "child"):
+        with pytest.raises(CompositionError, match="unknown provider"):
+            edit(slug, both, default_provider="paid")

@@ -180,5 +180,5 @@ def test_edits_to_different_things_merge_and_edits_to_the_same_thing_clash():
     theirs = {"mode": "on", "map": {"a": [1], "b": [1], "c": [3], "d": [3]}}
     assert merge(base, mine, theirs) == (
         {"mode": "on", "map": {"a": [2], "c": [2], "d": [3]}},
-        ["map.c: someone else has changed this to 3"],
+        ["map.c: this has meanwhile been changed to 3"],
     )
