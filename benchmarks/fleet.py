@@ -80,6 +80,13 @@ def _rows(client: httpx2.Client) -> Iterator[list[object]]:
     yield ["Switching 998 tenants, once", *_timed(partial(client.post, "/switch/", data=form), 1)]
 
 
+def _as_a_member(client: httpx2.Client) -> Iterator[list[object]]:
+    """Sums for all tenants are stored, but those for some must be added up."""
+    for name in ("Tenants", "Costs, all tenants, 30 days", "Costs, all tenants, 90 days by model"):
+        label = f"Member of the 500 busiest: {name.replace(', all tenants', '')}"
+        yield [label, *_timed(partial(client.get, PAGES[name]), 5)]
+
+
 def _in_chromium(server: Server) -> Iterator[list[object]]:
     """From the start of a load, or from a keystroke, until the page has the server's answer."""
     with sync_playwright() as driver:
@@ -95,17 +102,22 @@ def _in_chromium(server: Server) -> Iterator[list[object]]:
         yield [f"In Chromium: {name}, 500 tools", *_figures(taken)]
 
 
+def _signed_in(server: Server, username: str) -> httpx2.Client:
+    client = server.sign_in(username=username)
+    client.cookies["levers_zone"] = "America/New_York"
+    return client
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        installation = Installation(Path(scratch))
-        installation.run("shell", "-c", "from benchmarks.fleet_data import fill; fill()")
+        installation, data = Installation(Path(scratch)), "from benchmarks.fleet_data import *"
+        installation.run("shell", "-c", f"{data}; fill()")
         with installation.serving() as server:
-            time.sleep(3)  # Its children are still starting.
-            client = server.sign_in()
-            client.cookies["levers_zone"] = "America/New_York"
-            print_table(
-                ["Request", "Median, ms", "p95, ms"], chain(_in_chromium(server), _rows(client))
-            )
+            installation.run("shell", "-c", f"{data}; add_member({server.password!r})")
+            time.sleep(3)  # The server's children are still starting.
+            member, admin = _signed_in(server, "member"), _signed_in(server, "admin")
+            rows = chain(_in_chromium(server), _as_a_member(member), _rows(admin))
+            print_table(["Request", "Median, ms", "p95, ms"], rows)
 
 
 if __name__ == "__main__":

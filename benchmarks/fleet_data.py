@@ -6,12 +6,13 @@ import random
 from collections import Counter
 from datetime import UTC, datetime
 
+from django.contrib.auth.models import User
 from django.db import transaction
 
 from levers.actors import Actor
 from levers.core.composition import Composition
 from levers.core.tools import ToolDefinition
-from levers.models import Tenant
+from levers.models import Membership, Tenant
 from levers.publishing import create_tenant
 from levers.references import read_composition
 from telemetry.importing import import_conversations
@@ -41,6 +42,12 @@ def fill() -> None:
     ids = list(Tenant.objects.order_by("-pk").values_list("pk", flat=True))
     judge_tenants(ids)
     _add_rollups(ids, chance)
+
+
+def add_member(password: str) -> None:
+    member = User.objects.create_user("member", password=password)
+    for tenant in Tenant.objects.order_by("-pk")[: TENANTS // 2]:
+        Membership.objects.create(user=member, tenant=tenant, role="viewer")
 
 
 def _add_turns(tenant: Tenant, chance: random.Random) -> None:

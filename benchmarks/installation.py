@@ -24,10 +24,10 @@ class Server:
     password: str | None
     log: Path
 
-    def sign_in(self, password: str | None = None) -> httpx2.Client:
+    def sign_in(self, password: str | None = None, username: str = "admin") -> httpx2.Client:
         browser = httpx2.Client(base_url=self.url, timeout=60, trust_env=False)
         token = browser.get("/admin/login/").cookies["levers_csrf"]
-        form = {"username": "admin", "password": password or self.password}
+        form = {"username": username, "password": password or self.password}
         if not browser.post(
             "/admin/login/", data=form | {"csrfmiddlewaretoken": token}
         ).is_redirect:

@@ -15,6 +15,8 @@ def followers_after(
     base: Tenant, edited: Composition, actor: Actor, skipped: Collection[str] = ()
 ) -> Iterator[tuple[Tenant, Composition]]:
     """Each follower that the edit changes, after any that it follows in turn."""
+    if inheritance.inherited(edited.document()) == inheritance.inherited(base.live.document):
+        return
     family: dict[int | None, list[Tenant]] = {}
     for tenant in with_live_versions().filter(pk__in=descendant_ids(base)):
         family.setdefault(tenant.extends_id, []).append(tenant)

@@ -14,7 +14,7 @@ from levers.core.validation import CompositionError
 from levers.following import called_by, followers_after
 from levers.models import Rollout, Tenant, Version
 from levers.references import base_named, check_references, note_grants, read_composition, wiring_of
-from levers.tenants import descendant_ids, lock_family
+from levers.tenants import descendant_ids, lock_family, lock_tenant
 
 # The base's own log names the person, whom a follower's members need not know.
 _INHERITANCE = Actor("inheritance")
@@ -55,6 +55,19 @@ def publish(
         edited, clashes = rebase(edited, base, current.live)
         if clashes:
             raise ConflictError(*clashes)
+    return _publish_locked(tenant, current, edited, actor, reason, stated, skipped_followers)
+
+
+def _publish_locked(
+    tenant: Tenant,
+    current: Tenant,
+    edited: Composition,
+    actor: Actor,
+    reason: str,
+    stated: Document | None = None,
+    skipped_followers: Collection[str] = (),
+) -> Version:
+    """`current` is the locked row. The caller's `tenant` is brought up to date with it."""
     current.extends = check_edit(current, edited, actor)
     overrides = _overrides(current, edited, stated)
     if (edited, overrides) != (current.live.composition, current.live.overrides):
@@ -85,11 +98,13 @@ def combine(
 @transaction.atomic
 def switch(tenant: Tenant, actor: Actor, reason: str = "", **modes: str) -> Version:
     """Setting tool routing by hand, to Enforce too, ends a guarded rollout."""
-    live = lock_family(tenant).live
+    current = lock_tenant(tenant)  # Modes are never inherited, so its family is not touched.
     if mode := modes.get("tool_routing_mode"):
         outcome = f"Tool routing was set to {mode} for every conversation."
         end_rollout(tenant, actor, outcome, reason)
-    return publish(tenant, live.composition.changed(**modes), actor, live, reason)
+    return _publish_locked(
+        tenant, current, current.live.composition.changed(**modes), actor, reason
+    )
 
 
 def as_restored(tenant: Tenant, version: Version, actor: Actor) -> Composition:

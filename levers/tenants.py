@@ -46,16 +46,20 @@ def lock_tenants(ids: Iterable[int]) -> dict[int, Tenant]:
     return with_live_versions().in_bulk(list(locked.values_list("pk", flat=True)))
 
 
+def lock_tenant(tenant: Tenant, *other_ids: int) -> Tenant:
+    locked = lock_tenants([tenant.pk, *other_ids])
+    if tenant.pk not in locked:
+        raise UnknownTenantError(unknown("tenant", tenant.slug, ()))
+    return locked[tenant.pk]
+
+
 def lock_family(tenant: Tenant, *more: str | None) -> Tenant:
     """Hold it with its base and its followers, and `more` by their slugs, and return it.
 
     All at once, because a publisher that took them one by one could deadlock with another.
     """
     named = Tenant.objects.filter(Q(slug__in=more) | Q(followers=tenant))
-    locked = lock_tenants([tenant.pk, *named.values_list("pk", flat=True), *descendant_ids(tenant)])
-    if tenant.pk not in locked:
-        raise UnknownTenantError(unknown("tenant", tenant.slug, ()))
-    return locked[tenant.pk]
+    return lock_tenant(tenant, *named.values_list("pk", flat=True), *descendant_ids(tenant))
 
 
 def descendant_ids(tenant: Tenant) -> list[int]:
