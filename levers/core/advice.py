@@ -9,8 +9,8 @@ from levers.core.routing import DEFAULT_PINS
 from levers.core.terms import is_everyday
 from levers.core.validation import unknown
 
-# Each suggestion compares a name with the whole catalogue.
-_MOST_SUGGESTIONS = 10
+# More strangers than this are seldom typos, and a line for each would bury the other advice.
+_MOST_SUGGESTIONS = 3
 
 
 def advise(

@@ -103,7 +103,7 @@ def test_the_snapshot_follows_keys_and_versions_and_is_one_query_when_idle(
 
 def test_every_unknown_tool_is_named_but_only_the_first_get_a_suggestion(tenant, load):
     load([shop.transcript(1, "hi")])
-    typos = {f"typo{n:02}": ["x"] for n in range(12)}
+    typos = {f"typo{n:02}": ["x"] for n in range(5)}
     remarks = advice_on(tenant.pk, with_keywords(tenant.live, **typos))
-    assert all("nearest valid" in remark for remark in remarks[:10])
-    assert remarks[10:] == ["also not in the catalogue: typo10, typo11"]
+    assert all("nearest valid" in remark for remark in remarks[:3])
+    assert remarks[3:] == ["also not in the catalogue: typo03, typo04"]
