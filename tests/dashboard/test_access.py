@@ -105,6 +105,7 @@ def visit(client, route, parameters):
 def told(response):
     """What a response says, without what it only repeats of the request."""
     text = unquote(response.text + str(response.headers))
+    text = re.sub(r"[\w-]{43,}", "", text)  # A random token can spell any short word.
     echoes = r"""\b(q|s|tenant)=\w+|value="\w+"|“\w+”|unknown tenant '\w+'"""
     asked = response.request["QUERY_STRING"] or response.request["REQUEST_METHOD"] != "GET"
     text = text.replace(response.request["PATH_INFO"], "")

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from benchmarks.browser import chromium_path, launch_chromium, sign_in
+from benchmarks.browser import chromium_path, sign_in
 
 AXE = Path(sys.prefix) / "node_modules/axe-core/axe.min.js"  # scripts/test puts it there.
 needs_a_browser = pytest.mark.skipif(
@@ -22,9 +22,9 @@ _FINDINGS = """axe.run({resultTypes: ["violations"]}).then(({violations}) => vio
 
 
 @contextmanager
-def signed_in_tab(server, **options):
-    with sync_playwright() as driver:
-        page, problems = launch_chromium(driver).new_context(**options).new_page(), []
+def signed_in_tab(chromium, server, **options):
+    with chromium.new_context(**options) as context:
+        page, problems = context.new_page(), []
         page.on("pageerror", problems.append)
         page.on("console", lambda note: note.type == "error" and problems.append(note.text))
         page.on(

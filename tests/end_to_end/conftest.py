@@ -7,7 +7,9 @@ from itertools import count
 import httpx2
 import pytest
 import uvicorn
+from playwright.sync_api import sync_playwright
 
+from benchmarks.browser import launch_chromium
 from benchmarks.installation import Installation
 from runtime.simulator import Simulator, SimulatorApp
 from tests import shop
@@ -112,3 +114,10 @@ def new_tenant(operator, server, provider):
     return lambda mode="enforce", **settings: Tenant(
         operator, server.url, {"tool_routing_mode": mode} | settings
     )
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """No longer than a module, because Playwright's event loop makes Django refuse queries."""
+    with sync_playwright() as driver:
+        yield launch_chromium(driver)

@@ -28,8 +28,8 @@ MARKUP = "<img src=x>"
 
 
 @pytest.fixture
-def tab(server):
-    with signed_in_tab(server, timezone_id="Asia/Tokyo") as page:
+def tab(chromium, server):
+    with signed_in_tab(chromium, server, timezone_id="Asia/Tokyo") as page:
         yield page
 
 
@@ -151,6 +151,19 @@ def test_reviewing_refusals_and_costs(tab, server, new_tenant):
     tab.locator("#list td a").click()
     expect(tab.locator("article")).to_contain_text(f"Who is {MARKUP}?")
     check_every_look(tab)
+
+
+def test_only_a_placeholder_reloads_its_page_on_going_away(tab, server):
+    def open_with(attributes):
+        extra = f'<p id="passing" data-poll {attributes}>Soon gone</p></main>'
+        page = tab.request.get(server.url).text().replace("</main>", extra)
+        tab.route("**/", lambda route: route.fulfill(body=page, content_type="text/html"), times=1)
+        tab.goto(server.url)
+
+    open_with("")  # As a tenant's row leaves the first page when its verdict arrives.
+    expect(tab.locator("#passing:not([data-poll])")).to_be_visible()
+    open_with("data-placeholder")
+    expect(tab.locator("#passing")).to_have_count(0)
 
 
 def test_the_api_reference_loads_from_this_server_alone(tab, server):

@@ -24,8 +24,8 @@ from tests.end_to_end.waiting import eventually
 
 
 @needs_a_browser
-def test_the_first_run(tmp_path, provider, simulator):
-    with Installation(tmp_path).serving() as server, signed_in_tab(server) as tab:
+def test_the_first_run(tmp_path, chromium, provider, simulator):
+    with Installation(tmp_path).serving() as server, signed_in_tab(chromium, server) as tab:
         check_accessible(tab)
         follow(tab, "Get started")
         tab.get_by_label("API key").fill("sk-typed-in")

@@ -1,17 +1,24 @@
 // Keeps each element with `data-poll` up to date, from that URL or from this page. It stops when
-// the element comes back without the attribute, and reloads the page if it does not come back.
+// the element comes back without the attribute, or does not come back. One with `data-placeholder`
+// stands for the whole page, which is then reloaded.
 const waiting = () => [...document.querySelectorAll("[data-poll]")];
+
+// A reload would undo the click on a link that is still loading.
+let isLeaving = false;
+addEventListener("beforeunload", () => (isLeaving = true));
+addEventListener("pageshow", () => (isLeaving = false));
 
 async function refresh(url, elements) {
   const text = await fetch(url || location.href).then((reply) => (reply.ok ? reply.text() : "")).catch(() => "");
+  if (!text) return;
   const page = new DOMParser().parseFromString(text, "text/html");
   for (const shown of elements) {
     const fresh = page.getElementById(shown.id);
-    // Following a link cuts the reply short, and a reload would then undo the click.
-    if (!fresh) return text.includes("</html>") && location.reload();
     // Rows with controls are swapped only once, at the end, and not from under someone's hand.
-    if ("once" in shown.dataset && "poll" in fresh.dataset) continue;
-    if ("once" in shown.dataset && shown.querySelector(":checked, :focus")) delete shown.dataset.poll;
+    const isOnce = "once" in shown.dataset;
+    if (isOnce && fresh?.hasAttribute("data-poll")) continue;
+    if (!fresh && "placeholder" in shown.dataset) isLeaving || location.reload();
+    else if (!fresh || (isOnce && shown.querySelector(":checked, :focus"))) delete shown.dataset.poll;
     else if (!fresh.isEqualNode(shown)) shown.replaceWith(fresh);
   }
 }
