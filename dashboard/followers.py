@@ -3,7 +3,7 @@
 from dashboard.verdicts import objections
 from levers.actors import Actor, Right
 from levers.core.composition import MODE_SETTINGS, Composition
-from levers.core.inheritance import inherited
+from levers.core.fields import ENFORCING_MODES
 from levers.core.validation import CompositionError
 from levers.following import followers_after
 from levers.models import Tenant
@@ -15,8 +15,6 @@ def effect_on_followers(
     base: Tenant, edited: Composition, actor: Actor
 ) -> tuple[list[str], list[str]]:
     """Remarks, and objections. The turns of a tenant that the actor cannot see are not read."""
-    if inherited(edited.document()) == inherited(base.live.document):
-        return [], []
     try:
         changed = list(followers_after(base, edited, actor))
     except CompositionError as error:
@@ -41,4 +39,4 @@ def effect_on_followers(
 
 def _enforces(composition: Composition) -> bool:
     modes = {getattr(composition, name) for name in MODE_SETTINGS}
-    return composition.withholds_tools or not modes.isdisjoint(("enforce", "hard"))
+    return composition.withholds_tools or not modes.isdisjoint(ENFORCING_MODES)

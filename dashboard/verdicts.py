@@ -5,6 +5,7 @@ from typing import NamedTuple
 from dashboard.formats import count, dollars, percent
 from dashboard.wording import LEVERS
 from levers.core.composition import Composition
+from levers.core.fields import ENFORCING_MODES
 from levers.core.rules import Rules
 from levers.models import Tenant
 from levers.publishing import rollback_undone_by
@@ -140,9 +141,9 @@ def _forcing(readiness: Readiness) -> Said:
 def objections(tenant: Tenant, edited: Composition, *, may_replay: bool = True) -> list[str]:
     """What speaks against the levers that an edit would start to enforce, or enforce worse."""
     live = tenant.live.composition
-    enforced = [name for name in LEVERS if getattr(edited, name) in ("enforce", "hard")]
+    enforced = [name for name in LEVERS if getattr(edited, name) in ENFORCING_MODES]
     starting = {name for name in enforced if getattr(edited, name) != getattr(live, name)}
-    if enforced_capabilities(edited) - enforced_capabilities(live):
+    if edited.enforced_capabilities.keys() - live.enforced_capabilities:
         starting.add(ROUTING)
     if edited.withholds_tools and ROUTING not in enforced:
         enforced.append(ROUTING)
@@ -186,9 +187,3 @@ def _replayed_verdicts(tenant: Tenant, edited: Composition) -> dict[str, Readine
 def _gravity(readiness: Readiness) -> tuple[int, int]:
     rank = AGAINST.index(readiness.verdict) + 1 if readiness.verdict in AGAINST else 0
     return rank, readiness.problems if readiness.verdict == "unsafe" else 0
-
-
-def enforced_capabilities(composition: Composition) -> set[str]:
-    return {
-        name for name, group in composition.active_capabilities.items() if group.mode == "enforce"
-    }

@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from statistics import fmean
 
-from django.db.models import Count, F, Q, Sum
+from django.db.models import Count, Q, Sum
 from django.utils import timezone
 from msgspec import Struct
 
 from levers.core.events import id_prefix
 from levers.models import Rollout
 from telemetry import detectors
+from telemetry.costs import COST
 from telemetry.forecast.splitting import costs_of_splitting
 from telemetry.forecast.traffic import MOST_CALLS
-from telemetry.models import COST_FIELDS, NANOS_PER_USD
+from telemetry.models import NANOS_PER_USD
 
 _RECENT_TURNS = 30_000
 
@@ -95,7 +96,7 @@ def _arms(rollout: Rollout) -> tuple[_Conversations, ...]:
         calls.exclude(conversation="")
         .values_list("conversation")
         .annotate(
-            cost=Sum(sum(map(F, COST_FIELDS[1:]), F(COST_FIELDS[0]))),
+            cost=Sum(COST),
             failed=Count("pk", filter=Q(outcome="failed")),
         )
     )

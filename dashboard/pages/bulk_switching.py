@@ -13,6 +13,7 @@ from dashboard.pages.shell import render_page, way_back
 from dashboard.pages.switching import review_of_switch
 from dashboard.wording import LEVERS
 from levers.actors import Actor
+from levers.core.fields import ENFORCING_MODES
 from levers.core.validation import CompositionError
 from levers.models import Tenant
 from levers.publishing import switch
@@ -31,7 +32,7 @@ def switch_several(request: HttpRequest) -> HttpResponse:
         slugs = {line.slug for line in matching(request, all_lines(request))}
     chosen = actor.tenants(EDIT).filter(slug__in=slugs).select_related("live_version")
     tenants = [tenant for tenant in chosen if tenant.live.document[setting] != mode]
-    is_enforcing = mode in ("enforce", "hard")
+    is_enforcing = mode in ENFORCING_MODES
     if not tenants or (is_enforcing and len(tenants) > MOST_ENFORCED):
         why = f"Enforce at most {MOST_ENFORCED} at once." if tenants else "Tick a tenant to change."
         messages.warning(request, f"Nothing was switched. {why}")

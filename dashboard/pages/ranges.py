@@ -34,10 +34,15 @@ def chosen_span(request: HttpRequest, tenant: Tenant | None) -> Span:
         span = hours if preset == "24h" else Span.last_days(int(preset[:-1]), ids, zone)
     else:
         span = _between(asked(request, "from"), asked(request, "to"), ids)
-    step, days = asked(request, "step", Grain.values), (span.until - span.since - 2 * HOUR) / DAY
+    step, days = asked(request, "step", Grain.values), _days_in(span)
     if days <= MOST_HOURLY_DAYS and (step == Grain.HOUR or (days < 1 and not step)):
         return Span.of_hours(span.since, span.until, ids)
     return span
+
+
+def _days_in(span: Span) -> float:
+    """Less two hours, as a change of the clocks or rounding to whole hours can lengthen it."""
+    return (span.until - span.since - 2 * HOUR) / DAY
 
 
 def _between(first: str, last: str, ids: list[int] | None) -> Span:
@@ -63,7 +68,7 @@ def range_context(request: HttpRequest, span: Span) -> dict[str, Any]:
         "first_day": timezone.localdate(span.since),
         "last_day": timezone.localdate(span.until - HOUR),
         "day_starts_late": span.grain == Grain.DAY and timezone.localtime(span.since).minute,
-        "may_step_hourly": span.until - span.since <= MOST_HOURLY_DAYS * DAY + 2 * HOUR,
+        "may_step_hourly": _days_in(span) <= MOST_HOURLY_DAYS,
     }
 
 

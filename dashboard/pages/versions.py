@@ -9,10 +9,10 @@ from django.views.decorators.http import require_http_methods, require_safe
 from dashboard.access import EDIT, actor_of
 from dashboard.pages.review import Review, reason_in, replay_context
 from dashboard.pages.shell import page_of, render_page
-from dashboard.verdicts import enforced_capabilities
 from dashboard.wording import LEVERS
 from levers.core.changes import changes_between
 from levers.core.composition import Composition
+from levers.core.fields import ENFORCING_MODES
 from levers.core.validation import CompositionError
 from levers.models import Tenant, Version
 from levers.publishing import as_restored, restore
@@ -69,8 +69,8 @@ def _roll_back(
     modes = {name: getattr(restored, name) for name in LEVERS}
     switched = {name: mode for name, mode in modes.items() if mode != getattr(live, name)}
     erases = restored.text_retention_days < live.text_retention_days
-    enforces = not {"enforce", "hard"}.isdisjoint(switched.values())
-    enforces |= bool(enforced_capabilities(restored) - enforced_capabilities(live))
+    enforces = not ENFORCING_MODES.isdisjoint(switched.values())
+    enforces |= bool(restored.enforced_capabilities.keys() - live.enforced_capabilities)
     is_whole = restored == shown.composition and restored.extends == live.extends
     is_plain = is_whole and not (review.objections or erases or enforces)
     try:

@@ -85,10 +85,14 @@ class LeverSettings(Schema):
         return {name: group for name, group in groups if group.mode != "off"}
 
     @property
+    def enforced_capabilities(self) -> dict[str, Capability]:
+        groups = self.active_capabilities.items()
+        return {name: group for name, group in groups if group.mode == "enforce"}
+
+    @property
     def withholds_tools(self) -> bool:
         """Whether L2 or L4 is enforced, so that a turn cannot show a miss."""
-        modes = (group.mode for group in self.active_capabilities.values())
-        return self.tool_routing_mode == "enforce" or "enforce" in modes
+        return self.tool_routing_mode == "enforce" or bool(self.enforced_capabilities)
 
 
 class AgentSettings(Schema):

@@ -11,7 +11,7 @@ from levers.core.matching import normalize
 Mode = Literal["off", "observe", "enforce"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 ForceMode = Literal["off", "soft", "hard"]
-FORCE_MODES: tuple[ForceMode, ...] = get_args(ForceMode)
+ENFORCING_MODES = frozenset({"enforce", "hard"})
 # The editor splits on these, so a keyword that held one would not survive being saved there.
 KEYWORD_SEPARATOR = re.compile(r"[,;，；、]")
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,49}")

@@ -24,9 +24,7 @@ class Rules:
         self.mapped = DomainTemplate(self.keywords).mapped_tools
         self.prerequisites = prerequisites_by_tool(composition.procedures)
         self.capabilities = composition.active_capabilities
-        self.enforced_capabilities = {
-            name: group for name, group in self.capabilities.items() if group.mode == "enforce"
-        }
+        self.enforced_capabilities = composition.enforced_capabilities
         self.scope_keywords = composition.scope.keywords if composition.scope else []
         self.withholds_tools = composition.withholds_tools
         grouped = (tool for group in self.capabilities.values() for tool in group.tools)
