@@ -9,30 +9,19 @@ import re
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+from benchmarks.data import turns_in
 from benchmarks.installation import Installation
 from benchmarks.tables import print_table
 
 MAPS = Path(__file__).with_name("maps")
 
 
-def turns_in(path: Path) -> Iterator[tuple[list[Any], set[str]]]:
-    """Each turn's messages up to its user message, and the tools that were then called."""
-    for line in path.read_text().splitlines():
-        messages = json.loads(line)["messages"]
-        starts = [i for i, message in enumerate(messages) if message["role"] == "user"]
-        for start, end in zip(starts, [*starts[1:], len(messages)], strict=True):
-            calls = [call for m in messages[start:end] for call in m.get("tool_calls") or ()]
-            yield messages[: start + 1], {call["function"]["name"] for call in calls}
-
-
 def measure(folder: Path, scratch: Path) -> tuple[list[object], list[object]]:
     name, product = folder.name, Installation(scratch)
     files = [folder / "history.jsonl", folder / "test.jsonl"]
-    turns = [turn for file in files for turn in turns_in(file)]
+    turns = [turn for file in files for turn in turns_in(file.read_text().splitlines())]
     lines = "".join(json.dumps({"messages": messages}) + "\n" for messages, _ in turns)
     # Imported before there is a map, so that the evidence has to come from a replay.
     product.apply(tenants=[{"slug": name}])

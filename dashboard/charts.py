@@ -8,6 +8,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from levers.core.learned.schema import Point
 from telemetry.models import Grain
 from telemetry.spans import Span
 
@@ -134,5 +135,33 @@ def ranking(
             "xaxis": {"visible": False},
             "yaxis": rows | {"range": [max(len(values), 5) - 0.5, -0.5], "ticklabelstandoff": 8},
             "margin": {"r": 80},
+        },
+    }
+
+
+def trade_off(curve: Sequence[Point], chosen: Point | None) -> Figure:
+    """Recall against saving. A click on a point picks the radio button with its value."""
+    line = {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "x": [point.recall for point in curve],
+        "y": [point.saved for point in curve],
+        "customdata": [str(point.target) for point in curve],
+        "hovertemplate": "Recall %{x:.1%}, saving %{y:.1%}<extra></extra>",
+        "line": {"color": BLUE},
+        "marker": {"size": 9},
+        "selectedpoints": [place for place, point in enumerate(curve) if point == chosen],
+        "selected": {"marker": {"size": 16, "color": ORANGE}},
+        "unselected": {"marker": {"opacity": 1}},
+        "cliponaxis": False,
+    }
+    axis = {"tickformat": ".1~%"}
+    return {
+        "data": [line] if curve else [],
+        "layout": {
+            "xaxis": axis | {"title": {"text": "Recall"}},
+            "yaxis": axis | {"title": {"text": "Schema tokens saved"}},
+            "hovermode": "closest",
+            "meta": {"picks": "recall"},
         },
     }

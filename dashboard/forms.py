@@ -11,9 +11,11 @@ from django.template.defaultfilters import filesizeformat
 from levers.catalogue import read_catalogue
 from levers.core.keyword_files import MAX_BYTES
 from levers.core.tools import ToolDefinition
+from levers.core.wire import MalformedError
 from levers.models import Tenant
 from telemetry import uploads
 from telemetry.models import Upload
+from telemetry.scope_file import ScopeLine, read_scope_lines
 from telemetry.tasks import import_upload
 
 
@@ -81,3 +83,18 @@ class ImportForm(forms.Form):
         upload = uploads.accept(tenant, file.name, file, self.cleaned_data["tools"])
         import_upload.delay(upload.pk)
         return upload
+
+
+class ScopeFileForm(forms.Form):
+    examples = LimitedFileField(20 * 1024 * 1024, required=False)
+
+    def clean_examples(self) -> list[ScopeLine]:
+        """Any bad line refuses the file: nobody is there to read a note once the job has begun."""
+        file, problems = self.cleaned_data["examples"], list[str]()
+        try:
+            lines = read_scope_lines(file.file, problems.append) if file else []
+        except MalformedError as error:
+            problems.insert(0, str(error))
+        if problems:
+            raise forms.ValidationError([problem[:300] for problem in problems[:5]])
+        return lines

@@ -39,7 +39,11 @@ _PERSONAL = (
 # Each tab's pages: the label, the URL's name, and the right that it needs.
 _TABS: dict[str, list[tuple[str, str, Right]]] = {
     "Routing": [("Routing", "routing", Right.VIEW)],
-    "Keywords": [("Keyword map", "keywords", Right.VIEW), ("Tools", "tools", Right.VIEW)],
+    "Keywords": [
+        ("Keyword map", "keywords", Right.VIEW),
+        ("Learn", "learn", Right.VIEW),
+        ("Tools", "tools", Right.VIEW),
+    ],
     "Levers": [
         ("Switches and rules", "levers", Right.VIEW),
         ("Models", "roles", Right.VIEW),
@@ -50,6 +54,7 @@ _TABS: dict[str, list[tuple[str, str, Right]]] = {
         ("Refusals", "tenant-refusals", Right.VIEW),
         ("Forced turns", "tenant-selections", Right.VIEW),
         ("To review", "filters", Right.VIEW),
+        ("Learn the scope", "learn-scope", Right.VIEW),
     ],
     "Costs": [("Spend", "tenant-costs", Right.VIEW), ("Savings", "savings", Right.VIEW)],
     "History": [("Versions", "versions", Right.VIEW), ("Audit log", "tenant-audit", Right.VIEW)],

@@ -1,7 +1,7 @@
 from django.urls import URLPattern, include, path
 
 from dashboard.access import EDIT, OWN, READ_TEXT, page
-from dashboard.pages import conversation, keys, members, memories, settings
+from dashboard.pages import conversation, keys, learning, members, memories, settings
 from dashboard.pages.audit import audit
 from dashboard.pages.bulk_switching import switch_several
 from dashboard.pages.costs import costs
@@ -11,6 +11,7 @@ from dashboard.pages.imports import import_conversations
 from dashboard.pages.keyword_files import export_keywords, import_keywords
 from dashboard.pages.keyword_trials import keyword_results, try_message
 from dashboard.pages.keywords import keywords
+from dashboard.pages.learned_maps import learned_keywords, learned_scope
 from dashboard.pages.levers import levers
 from dashboard.pages.overview import overview
 from dashboard.pages.playground import playground
@@ -43,6 +44,13 @@ _of_a_tenant = [
     path("keywords/results/", page(keyword_results), name="keyword-results"),
     path("keywords/import/", page(import_keywords, EDIT), name="import-keywords"),
     path("keywords/export.<slug:kind>", page(export_keywords), name="export-keywords"),
+    path("keywords/suggest/", page(learning.suggest, EDIT), name="suggest-keywords"),
+    path("learn/", page(learned_keywords), name="learn"),
+    path("learn/start/", page(learning.start_keywords, EDIT, READ_TEXT), name="start-learning"),
+    path("learn-scope/", page(learned_scope), name="learn-scope"),
+    path("learn-scope/start/", page(learning.start_scope, EDIT, READ_TEXT), name="start-scope"),
+    path("learnings/<int:learning_id>/", page(learning.progress), name="learning"),
+    path("learnings/<int:learning_id>/draft/", page(learning.take, EDIT), name="take-learning"),
     path("tools/", page(tools), name="tools"),
     path("tools/<int:tool_id>/forget/", page(forget_tool, EDIT), name="forget-tool"),
     path("levers/", page(levers), name="levers"),

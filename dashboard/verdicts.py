@@ -57,14 +57,14 @@ def _routing(readiness: Readiness) -> Said:
         case "no_effect":
             return Said(
                 "Enforce would withhold nothing.",
-                "Give the largest tools keywords. If they have some, see under Savings whether "
-                "the delivery can carry a subset to this model.",
+                "Learn a map from traffic, or give the largest tools keywords. If they have some, "
+                "see under Savings whether the delivery can carry a subset to this model.",
             )
         case "unsafe":
             return Said(
                 f"Enforce is unsafe: recall is at most {percent(sample.upper)}, under the target "
                 f"of {target}.",
-                "Open the missed turns, and give their tools keywords.",
+                "Learn a map from traffic, or give the missed turns' tools keywords.",
             )
         case "costs_more":
             return Said(
@@ -100,7 +100,7 @@ def _scope(readiness: Readiness) -> Said:
             return Said("No turn would be refused.", "Give the scope keywords, if it has none.")
         case "unsafe":
             sentence = f"It would refuse {wrong} turns wrongly, more than 1% of those in scope."
-            return Said(sentence, "Add their words to the scope.")
+            return Said(sentence, "Add their words to the scope, or learn it.")
         case "ready":
             saving = "" if readiness.net_saving is None else f", and saves {_saving(readiness)}"
             return Said(f"It refuses under 1% of in-scope turns{saving}.", "Enforce it.")

@@ -8,6 +8,7 @@ import msgspec
 
 from levers.core.advice import advise
 from levers.core.composition import Composition
+from levers.core.descriptions import suggest_keywords
 from levers.core.rules import Rules
 from levers.core.tools import Tool, ToolDefinition, Toolset
 from levers.core.wire import MalformedError
@@ -36,7 +37,7 @@ def catalogue_toolset(tenant: Tenant) -> Toolset:
 def known_toolset(tenant: Tenant, rules: Rules) -> Toolset:
     """The tools to decide over when a message has none: the catalogue, or else those named."""
     catalogue = catalogue_toolset(tenant)
-    named = [*rules.keywords, *chain(*rules.prerequisites.values())]
+    named = [*rules.keywords, *sorted(rules.mapped), *chain(*rules.prerequisites.values())]
     named += chain(*(group.tools for group in rules.capabilities.values()))
     return catalogue if catalogue.tools else Toolset(Tool(name, 0) for name in dict.fromkeys(named))
 
@@ -53,3 +54,10 @@ def read_catalogue(data: object) -> tuple[ToolDefinition, ...]:
     if not definitions:
         raise MalformedError("Expected a JSON array of tool definitions, each with a name")
     return definitions
+
+
+def suggestions_for(tenant: Tenant, composition: Composition) -> dict[str, list[str]]:
+    """Keywords for the tools that have none and are not pinned."""
+    settled = {*composition.tool_trigger_keywords, *composition.always_include_tools}
+    found = suggest_keywords([tool.definition for tool in tenant.catalogue.all()])
+    return {tool: keywords for tool, keywords in found.items() if tool not in settled}

@@ -1,5 +1,6 @@
 """A person's unpublished edit of a tenant."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from django.contrib.auth.models import User
@@ -38,7 +39,7 @@ def as_written(draft: Draft) -> Document:
 
 def add_keywords_to_draft(tenant: Tenant, owner: User, actor: Actor, file: KeywordFile) -> Draft:
     """The tools that the file changes get its keywords, and the rest of the draft stays."""
-    live, draft = tenant.live, draft_of(tenant, owner)
+    live = tenant.live
     before, after = (
         live.composition.tool_trigger_keywords,
         file.applied_to(live.composition).tool_trigger_keywords,
@@ -46,8 +47,20 @@ def add_keywords_to_draft(tenant: Tenant, owner: User, actor: Actor, file: Keywo
     changes = {
         tool: after.get(tool) for tool in before | after if before.get(tool) != after.get(tool)
     }
-    own = (draft or live).composition
-    edited = own.changed(tool_trigger_keywords=own.tool_trigger_keywords | changes)
+    return edit_draft(
+        tenant,
+        owner,
+        actor,
+        lambda own: own.changed(tool_trigger_keywords=own.tool_trigger_keywords | changes),
+    )
+
+
+def edit_draft(
+    tenant: Tenant, owner: User, actor: Actor, edit: Callable[[Composition], Composition]
+) -> Draft:
+    """Edit the person's draft, or start one from the live version."""
+    live, draft = tenant.live, draft_of(tenant, owner)
+    edited = edit((draft or live).composition)
     return save_draft(tenant, owner, actor, edited, draft.base if draft else live)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from levers.core.live import LiveTenant
 from levers.core.profiles import ModelProfile
 from levers.core.providers import ProviderConfig
+from levers.deciding import prepare
 from levers.models import GatewayKey, Provider, Revision, Version
 from levers.models import ModelProfile as ProfileRow
 from levers.tenants import steering
@@ -32,6 +33,7 @@ def refreshed(snapshot: Snapshot) -> Snapshot:
     tenants = {pk: tenant for pk, tenant in snapshot.by_version_id.items() if pk in live_ids}
     for pk, version in Version.objects.in_bulk(live_ids - tenants.keys()).items():
         tenants[pk] = version.as_live
+        prepare(version.rules)
     by_id = {tenant.id: tenant.steered(*steered[pk]) for pk, tenant in tenants.items()}
     keys: dict[str, dict[str, LiveTenant]] = defaultdict(dict)
     for digest, pk in GatewayKey.objects.filter(revoked_at=None).values_list("digest", "tenants"):

@@ -18,12 +18,16 @@ usage: symfonic-levers COMMAND [ARGUMENTS]
   report TENANT [--json]                      Print totals and evidence for the live version
   keywords import TENANT FILE [--publish]     Preview or publish a CSV or XLSX keyword map
   keywords export TENANT [--xlsx]             Print a tenant's keyword map
+  learn TENANT [--recall R] [--semantic] [--publish]
+                                              Fit a keyword map to the tenant's evidence
+  learn-scope TENANT [FILE] [--publish]       Fit the scope filter to examples and marks
   roles TENANT [--json]                       Print each role's model, and whether it can be forced
   unlink USERNAME                             Forget which OIDC account signs in as a user
 
 `COMMAND --help` says more. Django's own commands, such as `changepassword`, work too.
 State is kept in LEVERS_DATA_DIR, by default your user's data folder.
 """
+_MODULES = {"learn-scope": "learn_scope"}
 _NEED_NO_TABLES = {"help", "check", "migrate", "makemigrations"}
 
 
@@ -39,7 +43,7 @@ def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     os.umask(0o077)  # The data folder holds conversations.
     try:
-        _run(arguments[0], arguments[1:])
+        _run(_MODULES.get(arguments[0], arguments[0]), arguments[1:])
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:

@@ -10,11 +10,12 @@ import msgspec
 
 from levers.catalogue import catalogue_toolset
 from levers.core.conversation import REMEMBERED_TURNS, readable
-from levers.core.decision import Situation, decide
+from levers.core.decision import Situation
 from levers.core.events import Event, ToolsSeenEvent, TurnProgressEvent, decision_event
 from levers.core.tools import ToolDefinition, Toolset
 from levers.core.transcripts import Transcript
 from levers.core.wire.decoding import as_name
+from levers.deciding import decide_now
 from levers.models import Tenant
 from telemetry.pacing import paced
 from telemetry.sink import store_events
@@ -106,7 +107,7 @@ class _Importer:
                 tuple(history[max(0, position - REMEMBERED_TURNS) : position]),
             )
             stamp = tenant.stamp(self._now, conversation_id, turn_id)
-            decision = decide(tenant.rules, situation, toolset)
+            decision = decide_now(tenant.rules, situation, toolset)
             yield decision_event(stamp, tenant.rules, situation, decision, toolset, is_import=True)
             reply = exchange.reply if keeps_text else ""
             yield TurnProgressEvent(

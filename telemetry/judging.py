@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from levers.core.decision import Situation, decide
+from levers.core.decision import Situation
 from levers.core.matching import Matches
 from levers.core.rules import Rules
 from levers.core.tools import Tool, Toolset
+from levers.deciding import decide_now
+from telemetry.held_out import rules_to_judge_by
 from telemetry.models import StoredToolset, Turn
 
 
@@ -18,6 +20,8 @@ class Ruling(NamedTuple):
     kept: Collection[str]
     in_scope: bool
     matches: Matches = {}
+    learned: Collection[str] = ()  # Kept by a learned map that had not seen the turn.
+    is_fair: bool = True  # False if the map was fitted to the turn, and no fold is at hand.
 
 
 def load_toolsets(turns: Iterable[Turn]) -> dict[str, Toolset]:
@@ -36,7 +40,10 @@ def rule_on(turn: Turn, rules: Rules, toolset: Toolset | None) -> Ruling | None:
     """The decision that `rules` give for a turn, or None if it can no longer be worked out."""
     if toolset is None:
         return None
-    if turn.rules == rules.digest:
+    # What was recorded for an import may come from a map that had already seen its words.
+    if turn.rules == rules.digest and not (
+        turn.mode == "import" and turn.situation and rules.learned
+    ):
         return Ruling(turn.label, toolset.names if turn.kept is None else turn.kept, turn.in_scope)
     return decide_again(turn, rules, toolset)
 
@@ -45,9 +52,19 @@ def decide_again(turn: Turn, rules: Rules, toolset: Toolset) -> Ruling | None:
     situation = situation_of(turn)
     if situation is None:
         return None
-    decision = decide(rules, situation, toolset)
+    held_out = rules_to_judge_by(turn, situation, rules)
+    decision = decide_now(held_out or rules, situation, toolset)
+    if decision.lacks_meaning:
+        return None
     verdict = decision.verdict
-    return Ruling(verdict.label, decision.kept, decision.in_scope, verdict.matched_tool_keywords)
+    return Ruling(
+        verdict.label,
+        decision.kept,
+        decision.in_scope,
+        verdict.matched_tool_keywords,
+        verdict.possible_tools or (),
+        is_fair=held_out is not None,
+    )
 
 
 def judge(turn: Turn, rules: Rules, toolset: Toolset | None) -> None:
@@ -65,7 +82,9 @@ def apply_ruling(turn: Turn, rules: Rules, toolset: Toolset | None, ruling: Ruli
     turn.schema_tokens = toolset.tokens if turn.is_sent else 0
     turn.saved_tokens = toolset.tokens_outside(ruling.kept) if turn.is_sent else 0
     # A model cannot be seen to want a tool that it was not shown.
-    turn.counts_for_recall = not toolset.names.isdisjoint(turn.called) and not turn.is_enforced
+    turn.counts_for_recall = ruling.is_fair and not (
+        toolset.names.isdisjoint(turn.called) or turn.is_enforced
+    )
     missed = [name for name in turn.called if name in toolset.names and name not in ruling.kept]
     turn.missed = missed if missed and turn.counts_for_recall else None
     if earlier_rules != rules.digest or turn.missed:
@@ -80,8 +99,11 @@ def _note_edit(
         turn.fair_under = earlier_rules
     if turn.shown_as_miss and not was_missed:
         was_missed = [name for name in turn.called if name in rules.mapped]
+    is_learned = rules.learned and all(
+        name in ruling.learned or name not in rules.mapped for name in turn.called
+    )
     # Going back to rules from before the turn was missed is no fix.
-    if turn.missed or rules.digest in (turn.rules, turn.fair_under):
+    if turn.missed or is_learned or rules.digest in (turn.rules, turn.fair_under):
         turn.fixed_by = ""
     elif was_missed:
         fix = [(name, ruling.matches.get(name)) for name in was_missed]

@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from datetime import timedelta
 
 import msgspec
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 from msgspec import Struct
 
@@ -24,7 +23,6 @@ from telemetry.rollups import ROUTING_COUNTERS
 BATCH = 1000
 AT_ONCE = 1000  # Turns. More than this go to the worker.
 MOST_EXAMPLES = 20
-_ABANDONED_AFTER = timedelta(minutes=2)
 
 
 class Side(Struct):
@@ -127,26 +125,19 @@ def find_or_start(tenant: Tenant, candidate: Composition) -> tuple[Preview, bool
 
 
 def run_preview(preview_id: int) -> None:
-    mine, now = Preview.objects.filter(pk=preview_id), timezone.now()
-    if not waiting().filter(pk=preview_id).update(touched_at=now):
+    if not (preview := Preview.claim(preview_id)):
         return
-    preview = mine.select_related("tenant__live_version").get()
     comparison = compare(
         preview.tenant,
         Composition.parse(preview.document),
-        lambda done: mine.update(done=done, touched_at=timezone.now()),
+        lambda done: preview.note(done=done),
     )
     # A tool's first keywords are tuned on these, before any version has missed them.
     shown = preview.tenant.turns.filter(pk__in=comparison.newly_missed_examples)
     mapped = preview.tenant.live.rules.mapped
     tuned_on = [turn.pk for turn in shown if not mapped.issuperset(turn.called)]
     shown.filter(pk__in=tuned_on).update(shown_as_miss=True)
-    mine.update(result=msgspec.to_builtins(comparison))
-
-
-def waiting() -> QuerySet[Preview]:
-    is_free = Q(touched_at=None) | Q(touched_at__lt=timezone.now() - _ABANDONED_AFTER)
-    return Preview.objects.filter(is_free, result__isnull=True)
+    preview.note(result=msgspec.to_builtins(comparison))
 
 
 def comparison_of(preview: Preview) -> Comparison | None:

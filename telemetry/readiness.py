@@ -5,6 +5,7 @@ from typing import Literal
 
 from levers.core.composition import Composition
 from levers.core.refusals import Kind
+from levers.core.rules import Rules
 from levers.models import Tenant
 from telemetry.bounds import Sample, lower_bound, upper_bound
 from telemetry.evidence import RoutingTotals, recall_sample, routing_totals
@@ -44,7 +45,7 @@ def routing_verdict(
     target, setting = composition.recall_target, composition.tool_delivery
     saving = forecast.net_saving(setting) if forecast else None
     is_pending = forecast is None or totals.stale_turns > 0
-    has_rules = composition.tool_trigger_keywords or composition.active_capabilities
+    has_rules = Rules(composition).mapped or composition.active_capabilities
     verdict: Verdict = "ready"
     if not has_rules or (totals.schema_tokens and not totals.saved_tokens and not is_pending):
         verdict = "no_effect"
@@ -78,9 +79,7 @@ def scope_readiness(
         forecast.scope_saved + forecast.scope_would_save if forecast and forecast.priced else None
     )
     monthly = forecast.monthly(saving) if forecast else None
-    if not (composition.scope and composition.scope.keywords) or (
-        passed and not totals.off_topic_turns
-    ):
+    if not composition.has_scope or (passed and not totals.off_topic_turns):
         return Readiness("no_effect", is_pending=totals.stale_turns > 0)
     if not passed + wrong:
         return Readiness("not_enough_data", target=SCOPE_TARGET, unmarked=unmarked)

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
@@ -11,6 +11,7 @@ from django.core.cache import cache
 from django.db.models import F
 from django.utils import timezone
 
+from levers.actors import Actor
 from levers.core.changes import ConflictError
 from levers.core.composition import Composition
 from levers.models import Rollout, Tenant
@@ -20,7 +21,8 @@ from telemetry.calls import price_unpriced_calls
 from telemetry.evidence import routing_totals
 from telemetry.forecast.bills import Forecast
 from telemetry.forecast.stored import current_forecast
-from telemetry.models import Preview
+from telemetry.learning import runs
+from telemetry.models import Learning, Preview, Upload
 from telemetry.retention import erase_expired_text
 from telemetry.standings import note_standing
 
@@ -62,12 +64,19 @@ def import_upload(upload_id: int) -> None:
 
 
 @shared_task
+def learn(learning_id: int) -> None:
+    if learning := Learning.claim(learning_id):
+        runs.run(learning)
+
+
+@shared_task
 def catch_up() -> None:
     """Do whatever is outstanding, including what a command or a crash left behind."""
     tenants, now = list(with_live_versions()), timezone.now()
     for tenant in tenants:
         erase_expired_text(tenant, now)
-    for upload_id in uploads.waiting().values_list("pk", flat=True):
+        runs.start_if_due(tenant, now)
+    for upload_id in Upload.waiting().values_list("pk", flat=True):
         with carrying_on(f"Upload {upload_id}"):
             import_upload(upload_id)
     uploads.remove_leftovers()
@@ -77,9 +86,12 @@ def catch_up() -> None:
             with carrying_on(f"The replay of tenant {tenant_id}"):
                 replay_tenant(tenant_id)
     Preview.objects.filter(created_at__lt=now - timedelta(days=1)).delete()
-    for preview_id in previews.waiting().values_list("pk", flat=True):
+    for preview_id in Preview.waiting().values_list("pk", flat=True):
         with carrying_on(f"Preview {preview_id}"):
             preview(preview_id)
+    for learning_id in Learning.waiting().values_list("pk", flat=True)[:1]:  # Each takes a while.
+        with carrying_on(f"Learning {learning_id}"):
+            learn(learning_id)
 
 
 @shared_task
@@ -141,3 +153,13 @@ def judge_soon(tenant_ids: list[int]) -> None:
     """For a web request. A page that waits asks every second, and must not flood the queue."""
     if due := [pk for pk in tenant_ids if cache.add(f"judging-{pk}", True, _ASK_AGAIN_SECONDS)]:
         judge_tenants.delay(due)
+
+
+def learn_soon(tenant: Tenant, actor: Actor, start: Callable[[], Learning]) -> Learning:
+    """For a web request. There is one worker, and other tenants wait for it too."""
+    if tenant.learnings.filter(result__isnull=True).exists():
+        raise ConflictError("This tenant is already learning. Wait until that has ended.")
+    learning = start()
+    actor.did("learning started", tenant, f"A draft of {learning.setting} is being made.")
+    learn.delay(learning.pk)
+    return learning

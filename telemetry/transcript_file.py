@@ -1,9 +1,9 @@
-"""Reads conversations from JSON Lines, or from a file that is one JSON array."""
+"""Reads records from JSON Lines, or from a file that is one JSON array."""
 
 import io
 import json
 from collections.abc import Callable, Iterator
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
@@ -12,15 +12,22 @@ from levers.core.wire import MalformedError
 from levers.core.wire.decoding import decode
 
 _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
+Record = TypeVar("Record")
 
 
 def read_transcripts(
     file: BinaryIO, on_problem: Callable[[str], object]
 ) -> Iterator[tuple[int, Transcript]]:
+    return read_records(file, read_transcript, on_problem)
+
+
+def read_records(
+    file: BinaryIO, read: Callable[[bytes], Record], on_problem: Callable[[str], object]
+) -> Iterator[tuple[int, Record]]:
     """Yield each good record with its number, and report each bad one. The file must seek."""
     for unit, number, record in _records(file):
         try:
-            yield number, read_transcript(record)
+            yield number, read(record)
         except MalformedError as error:
             on_problem(f"{unit} {number}: {error}")
 

@@ -11,7 +11,6 @@ from typing import IO
 
 import msgspec
 from django.conf import settings
-from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from levers.core.tools import ToolDefinition
@@ -22,7 +21,7 @@ from telemetry.models import Upload
 
 MAX_BYTES = 200 * 1024 * 1024
 MOST_PROBLEMS = 20
-_ABANDONED_AFTER, _GIVEN_UP_AFTER = timedelta(minutes=5), timedelta(hours=6)
+_GIVEN_UP_AFTER = timedelta(hours=6)
 
 
 def _folder() -> Path:
@@ -39,17 +38,10 @@ def accept(tenant: Tenant, name: str, file: IO[bytes], tools: Sequence[ToolDefin
     return tenant.uploads.create(name=name[:200], stored_as=stored_as, tools=definitions)
 
 
-def waiting() -> QuerySet[Upload]:
-    is_free = Q(touched_at=None) | Q(touched_at__lt=timezone.now() - _ABANDONED_AFTER)
-    return Upload.objects.filter(is_free, result__isnull=True)
-
-
 def run_upload(upload_id: int) -> Tenant | None:
     """One that was cut short is simply run again, since importing twice adds nothing."""
-    mine = Upload.objects.filter(pk=upload_id)
-    if not waiting().filter(pk=upload_id).update(touched_at=timezone.now()):
+    if not (upload := Upload.claim(upload_id)):
         return None
-    upload = mine.select_related("tenant__live_version").get()
     path = _folder() / upload.stored_as
     try:
         with path.open("rb") as file:
@@ -57,7 +49,7 @@ def run_upload(upload_id: int) -> Tenant | None:
                 upload.tenant,
                 file,
                 msgspec.json.decode(upload.tools, type=list[ToolDefinition]),
-                lambda done, total: mine.update(done=done, total=total, touched_at=timezone.now()),
+                lambda done, total: upload.note(done=done, total=total),
             )
     except MalformedError as error:
         result = ImportResult(problems=[str(error)])
@@ -65,7 +57,7 @@ def run_upload(upload_id: int) -> Tenant | None:
         result = ImportResult(problems=["The import did not finish. Upload the file again."])
     shown = [problem.replace("\0", "") for problem in result.problems[:MOST_PROBLEMS]]
     outcome = asdict(result) | {"problems": shown, "skipped": len(result.problems)}
-    mine.update(result=outcome, tools="[]")
+    upload.note(result=outcome, tools="[]")
     path.unlink(missing_ok=True)
     return upload.tenant
 

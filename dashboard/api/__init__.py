@@ -14,6 +14,7 @@ from dashboard.api import (
     evidence,
     files,
     installation,
+    learning,
     memories,
     refusals,
     rollouts,
@@ -48,6 +49,7 @@ api = NinjaAPI(
 )
 api.add_router("", compositions.router, tags=["Compositions"])
 api.add_router("", evidence.router, tags=["Evidence"])
+api.add_router("", learning.router, tags=["Learning"])
 api.add_router("", files.router, tags=["Files"])
 api.add_router("", traffic.router, tags=["Traffic"])
 api.add_router("", rollouts.router, tags=["Rollouts"])

@@ -4,15 +4,15 @@ from typing import Any
 
 import msgspec
 from django.http import HttpRequest
-from ninja import Query, Router, Schema
+from ninja import Field, Query, Router, Schema
 
 from dashboard.access import READ_TEXT, tenant_for
 from levers.catalogue import known_toolset
 from levers.core.classifier import Label
-from levers.core.decision import decide
-from levers.core.explanation import explain_levers
+from levers.core.explanation import explain_levers, learned_terms
 from levers.core.routing import Reason
 from levers.core.transcripts import read_transcript
+from levers.deciding import decide_now
 from telemetry.misses import Miss, explain, missed_turns
 from telemetry.report import Report, build_report
 from telemetry.tasks import forecast_now_or_soon, refresh_evidence
@@ -31,6 +31,7 @@ class DecisionOut(Schema):
     label: Label
     confidence: float
     matched_keywords: dict[str, list[str]]
+    learned_terms: dict[str, list[str]] = Field(description="What kept each tool of a learned map.")
     tools: list[str]
     withheld: list[str]
     reasons: dict[str, Reason]
@@ -46,12 +47,13 @@ def decide_turn(request: HttpRequest, slug: str, body: DecideIn) -> dict[str, An
     """Decides the last user message over `tools` or the catalogue, and records nothing."""
     tenant, transcript = tenant_for(request, slug), read_transcript(request.body)
     toolset = transcript.tools.toolset if body.tools else known_toolset(tenant, tenant.live.rules)
-    decision = decide(tenant.live.rules, transcript.last_situation(), toolset)
+    decision = decide_now(tenant.live.rules, transcript.last_situation(), toolset)
     return {
         "version": tenant.live.number,
         "label": decision.verdict.label,
         "confidence": decision.verdict.confidence,
         "matched_keywords": decision.verdict.matched_tool_keywords,
+        "learned_terms": {t: terms for t in decision.kept if (terms := learned_terms(decision, t))},
         "tools": decision.kept,
         "withheld": [tool.name for tool in toolset.tools if tool.name not in decision.reasons],
         "reasons": decision.reasons,

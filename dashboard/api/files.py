@@ -2,13 +2,12 @@
 
 from typing import Any, Literal
 
-from django import forms
-from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Field, File, Router, Schema, Status, UploadedFile
 
 from dashboard.access import EDIT, actor_of, signed_in, tenant_for
+from dashboard.api.inputs import check
 from dashboard.downloads import keyword_download
 from dashboard.forms import ImportForm, KeywordFileForm
 from levers.core.changes import describe_changes
@@ -31,11 +30,6 @@ class UploadOut(Schema):
     result: dict[str, Any] | None = Field(description="Null while the import is running.")
 
 
-def _check(form: forms.Form) -> None:
-    if not form.is_valid():
-        raise ValidationError(form.errors.as_data())
-
-
 @router.get("/tenants/{slug}/keywords/file")
 def get_keyword_file(
     request: HttpRequest, slug: str, kind: Literal["csv", "xlsx"] = "csv"
@@ -47,7 +41,7 @@ def get_keyword_file(
 def import_keyword_file(request: HttpRequest, slug: str, file: File[UploadedFile]) -> PreviewOut:
     """Its changes to the live map go into your draft, which you can then publish."""
     tenant = tenant_for(request, slug, EDIT)
-    _check(KeywordFileForm(files=request.FILES))
+    check(KeywordFileForm(files=request.FILES))
     table = read_keyword_file(file.read())
     draft = add_keywords_to_draft(tenant, signed_in(request), actor_of(request), table)
     return PreviewOut(
@@ -63,7 +57,7 @@ def start_import(
     tools: File[UploadedFile | None] = None,
 ) -> Status[Upload]:
     tenant = tenant_for(request, slug, EDIT)
-    _check(form := ImportForm(files=request.FILES))
+    check(form := ImportForm(files=request.FILES))
     return Status(202, form.start(tenant))
 
 

@@ -1,5 +1,7 @@
 """What every endpoint asks of its input."""
 
+from django import forms
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from ninja import Field, Schema
 from ninja.pagination import LimitOffsetPagination
@@ -30,3 +32,8 @@ class Period(Schema):
     def span(self, request: HttpRequest) -> Span:
         tenant = tenant_for(request, self.tenant) if self.tenant else None
         return Span.last_days(self.days, tenant_ids(request, tenant))
+
+
+def check(form: forms.Form) -> None:
+    if not form.is_valid():
+        raise ValidationError(form.errors.as_data())

@@ -11,9 +11,9 @@ from django.views.decorators.http import require_POST, require_safe
 from dashboard.access import READ_TEXT, actor_of
 from dashboard.pages.shell import render_page
 from dashboard.wording import OBSTACLES
-from levers.core.decision import decide
 from levers.core.explanation import ToolNote, explain_levers, explain_tools
 from levers.core.refusals import CAUSES
+from levers.deciding import decide_now
 from levers.models import Tenant, Version
 from runtime.stored.conversations import erase_conversation
 from telemetry.judging import situation_of
@@ -63,7 +63,7 @@ def _explained(entry: Entry, version: Version | None, reads_text: bool) -> dict[
     turn, toolset, situation = entry.turn, entry.toolset, situation_of(entry.turn)
     levers, tools = [], []
     if toolset and situation and version and version.rules.digest == turn.rules:
-        decision = decide(version.rules, situation, toolset)
+        decision = decide_now(version.rules, situation, toolset)
         levers = explain_levers(version.composition, decision, len(toolset.tools))
         tools = explain_tools(decision, toolset, quotes=reads_text)
     elif toolset:  # Without the text, what was kept is known but not why.

@@ -44,8 +44,8 @@ def first_steps(tenant: Tenant) -> list[Step]:
             "Watch what each turn would keep.",
         ),
         Step(
-            bool(live.tool_trigger_keywords),
-            "Give the largest tools keywords first.",
+            bool(live.tool_trigger_keywords or live.learned_keywords),
+            "Give the largest tools keywords first, or learn them from traffic.",
             "keywords",
             "Edit the map.",
         ),

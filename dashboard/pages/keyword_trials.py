@@ -14,12 +14,13 @@ from dashboard.wording import readable_problem
 from levers.catalogue import known_toolset
 from levers.core.composition import Composition
 from levers.core.conversation import readable
-from levers.core.decision import Situation, decide
+from levers.core.decision import Situation
 from levers.core.explanation import explain_tools
 from levers.core.highlighting import highlight
 from levers.core.rules import Rules
 from levers.core.terms import is_everyday
 from levers.core.validation import CompositionError
+from levers.deciding import decide_now
 from levers.models import Draft, Tenant, Version
 from telemetry.judging import situation_of
 from telemetry.keyword_hits import keyword_record
@@ -75,7 +76,7 @@ def try_message(request: HttpRequest, tenant: Tenant, trial: _Trial, rules: Rule
         turn = tenant.turns.filter(pk=trial.turn.replace("\0", "")).first()
         situation = (turn and situation_of(turn)) or situation
     message, toolset = readable(trial.message) or "", known_toolset(tenant, rules)
-    decision = decide(rules, msgspec.structs.replace(situation, message=message), toolset)
+    decision = decide_now(rules, msgspec.structs.replace(situation, message=message), toolset)
     matches = decision.verdict.matched_tool_keywords
     return {
         "label": decision.verdict.label,

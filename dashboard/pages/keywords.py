@@ -19,10 +19,12 @@ class Entries:
 
     keywords: dict[str, list[str]]
     pins: list[str]
+    is_learned: bool = False
 
     @classmethod
     def of(cls, composition: Composition) -> "Entries":
-        return cls(composition.tool_trigger_keywords, composition.always_include_tools)
+        is_learned = composition.learned_keywords is not None
+        return cls(composition.tool_trigger_keywords, composition.always_include_tools, is_learned)
 
     @classmethod
     def posted(cls, form: QueryDict) -> "Entries":
@@ -58,6 +60,7 @@ class Entries:
         return {
             "tools": tools.values(),
             "nameless_keywords": ", ".join(self.keywords.get("", ())),
+            "is_learned": self.is_learned,
             "has_catalogue": bool(catalogue),
             "may_see_base": tenant.extends and actor.may(Right.VIEW, tenant.extends),
             "has_followers": tenant.followers.exists(),

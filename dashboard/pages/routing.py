@@ -14,6 +14,7 @@ from dashboard.wording import LEVERS, OBSTACLES
 from levers.models import Tenant
 from telemetry import rollouts
 from telemetry.evidence import first_judged, routing_series
+from telemetry.learning import runs
 from telemetry.misses import explain, missed_turns, misses_by_tool
 from telemetry.readiness import readiness_by_lever
 from telemetry.report import build_report
@@ -58,6 +59,7 @@ def routing(request: HttpRequest, tenant: Tenant) -> HttpResponse:
         charts=_charts(tenant) | {"missed": charts.ranking(missed_tools, charts.RED)},
         missed_tools=missed_tools[:3],
         forecast=forecast,
+        has_proposal=runs.has_proposal(tenant),
         said=say(ROUTING, readiness[ROUTING]),
         others=[
             (LEVERS[name].label, getattr(tenant.live.composition, name), one, say(name, one), link)

@@ -6,6 +6,7 @@ from levers.core.composition import Composition
 from levers.core.procedures import Procedure
 from levers.core.profiles import ModelProfile, why_unforceable
 from levers.core.routing import DEFAULT_PINS
+from levers.core.rules import Rules
 from levers.core.terms import is_everyday
 from levers.core.validation import unknown
 
@@ -29,9 +30,12 @@ def advise(
             "it is never forced or checked."
             for text in procedure.prose
         ]
-    if composition.scope_filter_mode != "off" and not (
-        composition.scope and composition.scope.keywords
-    ):
+    if (learned := composition.learned_keywords) and not learned.point:
+        remarks.append(
+            f"learned_keywords: its history is too short for a recall of {learned.recall}, so "
+            "every tool is kept, whatever keywords it has."
+        )
+    if composition.scope_filter_mode != "off" and not composition.has_scope:
         remarks.append("scope: it has no keywords, so every message is in scope.")
     return remarks
 
@@ -44,7 +48,8 @@ def _never_forces(composition: Composition, profiles: Mapping[str, ModelProfile]
     with_tools = [procedure for procedure in composition.procedures if procedure.prerequisites]
     if not with_tools:
         yield f"{never}: no procedure has a tool's name as a precondition."
-    unmatched = [procedure for procedure in with_tools if not _can_match(procedure, composition)]
+    rules = Rules(composition)
+    unmatched = [procedure for procedure in with_tools if not _can_match(procedure, rules)]
     for procedure in unmatched:
         who = never if unmatched == with_tools else f"procedure {procedure.id} is never forced"
         yield f"{who}: {procedure.action_tool} has no keywords, so no message can ask for it."
@@ -59,8 +64,8 @@ def _never_forces(composition: Composition, profiles: Mapping[str, ModelProfile]
             )
 
 
-def _can_match(procedure: Procedure, composition: Composition) -> bool:
-    return procedure.action_tool in composition.tool_trigger_keywords
+def _can_match(procedure: Procedure, rules: Rules) -> bool:
+    return procedure.action_tool in rules.keyworded | rules.mapped
 
 
 def _unknown_tools(composition: Composition, catalogue: Set[str]) -> Iterator[str]:

@@ -4,10 +4,14 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from levers.core.learned.schema import LearnedMap
 from levers.core.validation import CompositionError
 
 Document = dict[str, Any]
 _WORD_SETS = ("tool_trigger_keywords.", "always_include_tools")
+_LEARNED = ("learned_keywords", "learned_scope")
+# Weights make sense only together, so a map is shown and merged as one value.
+_MAPS = tuple(f"{setting}.map" for setting in _LEARNED)
 
 
 class ConflictError(CompositionError):
@@ -43,6 +47,10 @@ def changes_between(
             continue
         if here == ("procedures",) and (by_id := (_by_id(old), _by_id(new)))[0] != by_id[1]:
             yield from changes_between(*by_id, here)
+        elif ".".join(here) in _MAPS:
+            yield Change(
+                here, _as_items(old and _map_shown(old)), _as_items(new and _map_shown(new))
+            )
         elif isinstance(old or new, dict):
             yield from changes_between(old or {}, new or {}, here)
         elif isinstance(old or new, list):
@@ -51,6 +59,11 @@ def changes_between(
             yield _list_change(here, (old or "").splitlines(), (new or "").splitlines())
         else:
             yield Change(here, _as_items(old), _as_items(new))
+
+
+def _map_shown(learned: Document) -> str:
+    weights = LearnedMap.parse(learned).weights
+    return f"{weights.digest[:6]}, learned from {learned['turns']:,} examples"
 
 
 def _by_id(rows: list[Document] | None) -> Document:
@@ -80,17 +93,19 @@ def merge(
     for key in theirs | mine:
         value: Any
         other: Any
-        old, value, other = base.get(key), mine.get(key), theirs.get(key)
+        old, value, other, path = base.get(key), mine.get(key), theirs.get(key), prefix + key
         if value in (old, other):
             value = other
-        elif isinstance(value, dict) and isinstance(other, dict):
-            value, inner = merge(old or {}, value, other, f"{prefix}{key}.")
+        elif isinstance(value, dict) and isinstance(other, dict) and path not in _MAPS:
+            value, inner = merge(old or {}, value, other, f"{path}.")
             clashes += inner
-        elif _are_additions(f"{prefix}{key}", old, value, other):
+        elif _are_additions(path, old, value, other):
             value = [*other, *(word for word in value if word not in other)]
+        elif other != old and (path in _LEARNED or path in _MAPS):
+            clashes.append(f"{path}: this has meanwhile been changed, or learned again")
         elif other != old:
             shown = ", ".join(map(_shown, other)) if isinstance(other, list) else _shown(other)
-            clashes.append(f"{prefix}{key}: this has meanwhile been changed to {shown or '(none)'}")
+            clashes.append(f"{path}: this has meanwhile been changed to {shown or '(none)'}")
         if value is not None:
             merged[key] = value
     return merged, clashes

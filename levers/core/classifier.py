@@ -11,7 +11,7 @@ from levers.core.cues import Cue
 from levers.core.matching import KeywordMatcher, Matches, Text
 from levers.core.phrasing import Form, form_of
 
-MIN_CONFIDENCE = 0.5
+MIN_CONFIDENCE, UNSURE = 0.5, 0.3
 Label = Literal["knowledge", "action", "ambiguous"]
 
 
@@ -20,6 +20,7 @@ class IntentVerdict(Struct, frozen=True):
     confidence: float
     matched_tool_keywords: Matches = {}
     inherited_tools: frozenset[str] = frozenset()
+    possible_tools: frozenset[str] | None = None  # Those that a learned map cannot rule out.
 
     @property
     def wanted(self) -> frozenset[str]:
@@ -43,13 +44,13 @@ def classify(
     if topic is None:
         # The turn may serve a request that no keyword covers, so no tool can be ruled out.
         is_action = bool(matches) or form is Form.REQUEST
-        return IntentVerdict("action" if is_action else "ambiguous", 0.3, matches)
+        return IntentVerdict("action" if is_action else "ambiguous", UNSURE, matches)
     inherited = frozenset(topic & tools)
     if matches:
         return IntentVerdict("action", 0.9, matches, inherited)
     if inherited:
         return IntentVerdict("action", 0.7, {}, inherited)
-    return IntentVerdict("ambiguous", 0.3)
+    return IntentVerdict("ambiguous", UNSURE)
 
 
 def _topic(form: Form, matched: bool, earlier: Iterable[Cue]) -> set[str] | None:

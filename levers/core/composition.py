@@ -14,6 +14,7 @@ from levers.core.fields import (
     Slug,
     Switch,
 )
+from levers.core.learned.schema import IN_SCOPE, Learned
 from levers.core.procedures import Procedure, check_procedures
 from levers.core.providers import by_longest_prefix
 from levers.core.roles import ModelConfig, Role
@@ -58,6 +59,8 @@ class LeverSettings(Schema):
     role_models: dict[Role, ModelConfig] = {}
     procedural_render_preflight_in_l1: bool = False
     manifest_cache_position: Literal["volatile", "cached"] = "volatile"
+    learned_keywords: Learned | None = None
+    learned_scope: Learned | None = None
 
     @classmethod
     def respelt(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -75,9 +78,28 @@ class LeverSettings(Schema):
     @model_validator(mode="after")
     def _refuse_unkept_promises(self) -> Self:
         """An operator must never believe that a guard is on when nothing enforces it."""
-        if self.scope_filter_mode == "enforce" and not (self.scope and self.scope.keywords):
-            raise ValueError("scope_filter_mode: it cannot be enforced until `scope` has keywords")
+        if self.scope_filter_mode == "enforce" and not self.has_scope:
+            raise ValueError(
+                "scope_filter_mode: it cannot be enforced until `scope` has keywords, or has been "
+                "learned from enough examples"
+            )
         return self
+
+    @model_validator(mode="after")
+    def _check_learned_scope(self) -> Self:
+        weights = self.learned_scope and self.learned_scope.map.weights
+        if weights and (weights.tools.keys() - {IN_SCOPE} or weights.embedding_model):
+            raise ValueError("learned_scope: it must be a map that `learn-scope` has made")
+        return self
+
+    @property
+    def learned_maps(self) -> tuple[Learned | None, Learned | None]:
+        return self.learned_keywords, self.learned_scope
+
+    @property
+    def has_scope(self) -> bool:
+        is_learned = self.learned_scope and self.learned_scope.point
+        return bool(is_learned or (self.scope and self.scope.keywords))
 
     @property
     def active_capabilities(self) -> dict[str, Capability]:
@@ -121,6 +143,7 @@ class Composition(AgentSettings, LeverSettings, _TenantSettings):
     mcp_servers: list[Name] = []
     write_episodes: bool = False
     tool_trigger_keywords: KeywordMap = {}
+    learn_every_days: int = Field(default=0, ge=0, le=365)
 
     def provider_for(self, model: str, fallback: str) -> str:
         return by_longest_prefix(self.routes, model) or self.default_provider or fallback

@@ -8,6 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from levers.core.conversation import Exchange
+from levers.core.learned.features import NOTHING, Found, Vocabulary
+from levers.core.learned.rule import LearnedRule
 from levers.core.matching import KeywordMatcher, Text
 from levers.core.phrasing import Form, awaits_answer, form_of
 
@@ -17,6 +19,12 @@ class Matchers:
     tools: KeywordMatcher
     capabilities: KeywordMatcher
     scope: KeywordMatcher
+    vocabulary: Vocabulary | None = None
+    learned_scope: LearnedRule | None = None
+
+    def finds_in_scope(self, text: Text) -> bool:
+        learned = self.learned_scope
+        return bool(self.scope.match(text) or (learned and learned.is_in_scope(text)))
 
 
 class Cue(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -28,6 +36,8 @@ class Cue(Struct, frozen=True, array_like=True, omit_defaults=True):
     capabilities_asked_for: frozenset[str] = frozenset()
     capabilities_offered: frozenset[str] = frozenset()
     is_on_topic: bool = False
+    said: Found = NOTHING  # For a learned map.
+    replied: Found = NOTHING
 
     def answered(self, reply: str, called: Iterable[str], matchers: Matchers) -> "Cue":
         text = Text.of(reply)
@@ -37,6 +47,7 @@ class Cue(Struct, frozen=True, array_like=True, omit_defaults=True):
             capabilities_offered=frozenset(matchers.capabilities.match(text)),
             called=self.called.union(called),
             is_open=awaits_answer(text),
+            replied=matchers.vocabulary.find("reply", text) if matchers.vocabulary else NOTHING,
         )
 
 
@@ -50,6 +61,7 @@ def cue_of(exchange: Exchange, matchers: Matchers) -> Cue:
             form_of(text),
             frozenset(matchers.tools.match(text)),
             capabilities_asked_for=frozenset(matchers.capabilities.match(text)),
-            is_on_topic=bool(matchers.scope.match(text)),
+            is_on_topic=matchers.finds_in_scope(text),
+            said=matchers.vocabulary.find("earlier", text) if matchers.vocabulary else NOTHING,
         )
     return asked.answered(exchange.reply, exchange.called, matchers)

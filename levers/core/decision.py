@@ -1,21 +1,26 @@
 """The one decision function. Live traffic, imports, previews and replay all call `decide`."""
 
 from collections.abc import Iterable, Set
-from itertools import tee
+from itertools import islice, tee
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from levers.core.capabilities import matched_capabilities, tools_outside
-from levers.core.classifier import IntentVerdict, classify
-from levers.core.conversation import Exchange
+from levers.core.classifier import UNSURE, IntentVerdict, classify
+from levers.core.conversation import REMEMBERED_TURNS, Exchange
 from levers.core.cues import Cue, cue_of
 from levers.core.forcing import Abstention, Selection, select
+from levers.core.learned.verdict import learned_verdict
 from levers.core.matching import Text
 from levers.core.phrasing import asks_for_nothing
 from levers.core.routing import Reason, keep_reasons
 from levers.core.rules import Rules
 from levers.core.scope import ScopeVerdict, judge_scope
 from levers.core.tools import Toolset
+
+if TYPE_CHECKING:
+    from levers.core.learned.scoring import Weighing
 
 
 class Situation(Struct, frozen=True, omit_defaults=True):
@@ -43,6 +48,8 @@ class Decision(Struct, frozen=True):
     forcing: Selection | Abstention | None
     scope: ScopeVerdict
     offered: tuple[str, ...] | None  # None when the model may call every tool.
+    weighing: "Weighing | None" = None  # What a learned map went by.
+    lacks_meaning: bool = False  # Its map needs an embedding and had none, so all tools are kept.
 
     @property
     def forced_tool(self) -> str | None:
@@ -54,17 +61,29 @@ class Decision(Struct, frozen=True):
 
 
 def decide(
-    rules: Rules, situation: Situation, toolset: Toolset, cues: Iterable[Cue] | None = None
+    rules: Rules,
+    situation: Situation,
+    toolset: Toolset,
+    cues: Iterable[Cue] | None = None,
+    meaning: bytes = b"",
 ) -> Decision:
-    """Decide a turn. `cues`, newest first, stand in for a history held by the provider."""
+    """Decide a turn. `cues`, newest first, stand in for a history held by the provider.
+
+    `meaning` is the message's embedding, which only a semantic map reads.
+    """
     matchers = rules.matchers(toolset)
     if cues is None:
         cues = (cue_of(exchange, matchers) for exchange in reversed(situation.history))
-    for_tools, for_capabilities, for_scope = tee(cues, 3)
+    for_tools, for_learned, for_capabilities, for_scope = tee(cues, 4)
     text = None if situation.message is None else Text.of(situation.message)
     verdict = classify(text, for_tools, matchers.tools, toolset.names)
-    if situation.must_call and verdict.label == "knowledge":
-        verdict = IntentVerdict("ambiguous", 0.3)
+    weighing, learned = None, rules.learned
+    if learned:
+        earlier = list(islice(for_learned, REMEMBERED_TURNS))
+        weighing = learned.weigh(text, earlier, toolset.names, meaning)
+        verdict = learned_verdict(verdict, rules.keyworded, weighing, learned.cutoff)
+    if situation.must_call and (verdict.label == "knowledge" or (learned and not verdict.wanted)):
+        verdict = IntentVerdict("ambiguous", UNSURE)
     matched = outside = frozenset[str]()
     if rules.capabilities:
         groups = rules.capabilities
@@ -99,10 +118,10 @@ def decide(
         matched,
         outside & toolset.names,
         _forcing(rules, situation, toolset, verdict, text) if actions and text else None,
-        judge_scope(text, for_scope, matchers.scope)
-        if rules.scope_keywords
-        else ScopeVerdict.UNDEFINED,
+        judge_scope(text, for_scope, matchers) if rules.has_scope else ScopeVerdict.UNDEFINED,
         offered if rules.withholds_tools and len(offered) < len(toolset.tools) else None,
+        weighing,
+        rules.is_semantic and text is not None and not meaning,
     )
 
 

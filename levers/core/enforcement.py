@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
-from levers.core.composition import Composition
+from levers.core.composition import Composition, Scope
 from levers.core.decision import Decision
 from levers.core.events import (
     ExtensionEvent,
@@ -46,10 +46,10 @@ def plan_turn(
     plan = Plan()
     if composition.intent_filter_mode != "off":
         plan.events.append(_intent_classified(composition, decision, stamp))
-    if composition.scope and composition.scope_filter_mode != "off" and not decision.in_scope:
+    if composition.scope_filter_mode != "off" and not decision.in_scope:
         if composition.scope_filter_mode == "enforce" and can_answer:
             kind, reason = Kind.SCOPE_REFUSAL, "It got the refusal message, with no model call."
-            plan.answer = composition.scope.refusal_message
+            plan.answer = (composition.scope or Scope()).refusal_message
         elif composition.scope_filter_mode == "enforce":
             kind, reason = Kind.UNENFORCED, "The provider's stored conversation needed this call."
         else:

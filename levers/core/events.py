@@ -119,7 +119,8 @@ def decision_event(
 ) -> ToolRoutingDecisionEvent:
     return ToolRoutingDecisionEvent(
         *stamp.fields,
-        rules=rules.digest,
+        # With no rules named, the turn is judged by replay and not by this stand-in.
+        rules="" if decision.lacks_meaning else rules.digest,
         mode="import" if is_import else rules.composition.tool_routing_mode,
         intent_label=decision.verdict.label,
         toolset=toolset.digest,

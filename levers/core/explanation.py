@@ -14,8 +14,9 @@ from levers.core.tools import Toolset
 
 _KEPT = {
     Reason.TOPIC: "the conversation's topic",
+    Reason.LEARNED: "the learned map cannot rule it out",
     Reason.PINNED: "pinned",
-    Reason.UNMAPPED: "no keywords are set",
+    Reason.UNMAPPED: "the map does not cover it",
     Reason.BUILT_IN: "built in",
     Reason.CALLER_CHOICE: "the caller's tool_choice",
     Reason.HISTORY: "the history refers to it",
@@ -25,10 +26,11 @@ _KEPT = {
 _SCOPE = {
     ScopeVerdict.UNDEFINED: "No scope is defined.",
     ScopeVerdict.KEYWORD: "It has one of the tenant's keywords, or a tool's subject.",
+    ScopeVerdict.LEARNED: "It is like the examples that are in scope.",
     ScopeVerdict.COURTESY: "Greetings, thanks and a bare yes or no always pass.",
     ScopeVerdict.FOLLOW_UP: "It follows up on a conversation that is in scope.",
     ScopeVerdict.UNREADABLE: "It has no words that can be judged.",
-    ScopeVerdict.OFF_TOPIC: "It has none of the tenant's keywords, and is no follow-up.",
+    ScopeVerdict.OFF_TOPIC: "Nothing in it is of the tenant's scope, and it is no follow-up.",
 }
 
 
@@ -101,11 +103,25 @@ def explain_tools(decision: Decision, toolset: Toolset, *, quotes: bool = True) 
 
 def _tool_note(decision: Decision, name: str, quotes: bool) -> ToolNote:
     reason = decision.reasons.get(name)
+    weighing = decision.weighing
     if reason is None:
-        is_outside = name in decision.outside
-        return ToolNote(name, False, "another capability's" if is_outside else "no keyword matches")
+        why = "too unlikely" if weighing else "no keyword matches"
+        return ToolNote(name, False, "another capability's" if name in decision.outside else why)
+    if quotes and (terms := learned_terms(decision, name)) and reason is not Reason.KEYWORD:
+        return ToolNote(name, True, f"learned from {', '.join(terms)}")
     keywords = decision.verdict.matched_tool_keywords.get(name, ()) if quotes else ["a keyword"]
     return ToolNote(name, True, _KEPT.get(reason) or f"matches {_listed(keywords)}")
+
+
+def learned_terms(decision: Decision, tool: str) -> list[str]:
+    """What spoke most for a tool, if a learned map had a part in keeping it."""
+    weighing, reason = decision.weighing, decision.reasons.get(tool)
+    is_weighed = reason in (Reason.KEYWORD, Reason.TOPIC, Reason.LEARNED)
+    return (
+        weighing.speaking_for(tool)
+        if weighing and is_weighed and tool in weighing.scorer.columns
+        else []
+    )
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ from levers.core.changes import Document
 from levers.core.composition import MODE_SETTINGS, Composition
 from levers.core.validation import unknown
 
-_NEVER_INHERITED = ("slug", "name", "extends", "lazy_tooling", *MODE_SETTINGS)
+_NEVER_INHERITED = ("slug", "name", "extends", "lazy_tooling", "learn_every_days", *MODE_SETTINGS)
 # How many levels down an override is merged. Any other setting is replaced whole.
 _DEPTHS = {"tool_trigger_keywords": 1, "routes": 1, "role_models": 1, "capabilities": 2}
 

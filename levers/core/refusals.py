@@ -85,6 +85,10 @@ CAUSES: Mapping[str, tuple[str, str]] = {
         "The provider sent a shape that the gateway does not know. Report it, or use soft forcing.",
     ),
     "decision_failed": ("Deciding failed", "The log has the details. Please report it."),
+    "no_embedding": (
+        "A semantic map had no embedding",
+        "Once after a start, the model was still loading. If it goes on, follow the reason.",
+    ),
     "ledger_failed": (
         "The ledger could not be used",
         "Check that the data folder's disk is writable and not full.",

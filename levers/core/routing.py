@@ -13,6 +13,7 @@ DEFAULT_PINS = ("hydrate_context",)
 class Reason(StrEnum):
     KEYWORD = "keyword"
     TOPIC = "topic"
+    LEARNED = "learned"
     PINNED = "pinned"
     UNMAPPED = "unmapped"
     BUILT_IN = "built_in"
@@ -36,6 +37,7 @@ def keep_reasons(
         Reason.KEYWORD: routed & verdict.matched_tool_keywords.keys() if verdict else (),
         Reason.TOPIC: routed & verdict.inherited_tools if verdict else (),
         **always,
+        Reason.LEARNED: routed & (verdict.possible_tools or set()) if verdict else (),
         Reason.UNMAPPED: routed - mapped,
         Reason.UNSURE: () if _can_narrow(verdict, names) else routed,
     }
@@ -60,6 +62,8 @@ def prerequisites_of(
 
 
 def _can_narrow(verdict: IntentVerdict | None, names: Set[str]) -> bool:
+    if verdict and verdict.possible_tools is not None:
+        return True
     if verdict is None or not verdict.is_sure:
         return False
     return verdict.label == "knowledge" or not verdict.wanted.isdisjoint(names)

@@ -1,12 +1,14 @@
 """The parts of a composition that shape a decision, prepared for fast use."""
 
 import hashlib
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import msgspec
 
 from levers.core.composition import Composition
 from levers.core.cues import Matchers
+from levers.core.learned.rule import LearnedRule
 from levers.core.matching import KeywordMatcher
 from levers.core.procedures import prerequisites_by_tool
 from levers.core.routing import DomainTemplate
@@ -21,7 +23,14 @@ class Rules:
     def __init__(self, composition: Composition) -> None:
         self.composition = composition
         self.keywords = composition.tool_trigger_keywords
-        self.mapped = DomainTemplate(self.keywords).mapped_tools
+        self.learned = LearnedRule.of(composition.learned_keywords)
+        self.learned_scope = LearnedRule.of(composition.learned_scope)
+        self.is_semantic = bool(self.learned and self.learned.embedding_model)
+        self.has_scope = composition.has_scope
+        self.keyworded = self.mapped = DomainTemplate(self.keywords).mapped_tools
+        if learned := composition.learned_keywords:
+            # Only the tools that it could judge may be withheld, whatever keywords the rest have.
+            self.mapped = frozenset(learned.map.weights.tools if self.learned else ())
         self.prerequisites = prerequisites_by_tool(composition.procedures)
         self.capabilities = composition.active_capabilities
         self.enforced_capabilities = composition.enforced_capabilities
@@ -31,14 +40,17 @@ class Rules:
         self.deferrable = self.mapped.union(grouped).difference(composition.always_include_tools)
 
     def matchers(self, toolset: Toolset) -> Matchers:
-        if not self.scope_keywords:
+        if not self.has_scope:
             return self.unscoped_matchers
         return _scoped_matchers(self, toolset.names - toolset.unroutable)
 
     @cached_property
     def unscoped_matchers(self) -> Matchers:
         groups = {name: group.keywords for name, group in self.capabilities.items()}
-        return Matchers(KeywordMatcher(self.keywords), KeywordMatcher(groups), KeywordMatcher({}))
+        vocabulary = self.learned.scorer.vocabulary if self.learned else None
+        return Matchers(
+            KeywordMatcher(self.keywords), KeywordMatcher(groups), KeywordMatcher({}), vocabulary
+        )
 
     @cached_property
     def digest(self) -> str:
@@ -52,6 +64,7 @@ class Rules:
             self.prerequisites,
             groups,
             self.scope_keywords,
+            [learned and learned.digest for learned in self.composition.learned_maps],
         ]
         return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:16]
 
@@ -62,4 +75,4 @@ def _scoped_matchers(rules: Rules, tool_names: frozenset[str]) -> Matchers:
     groups = (group.keywords for group in rules.capabilities.values())
     lists = (rules.scope_keywords, subjects_of(tool_names), *rules.keywords.values(), *groups)
     scope = KeywordMatcher({"scope": {keyword for keywords in lists for keyword in keywords}})
-    return Matchers(rules.unscoped_matchers.tools, rules.unscoped_matchers.capabilities, scope)
+    return replace(rules.unscoped_matchers, scope=scope, learned_scope=rules.learned_scope)

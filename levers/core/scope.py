@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from enum import StrEnum
 
 from levers.core.conversation import REMEMBERED_TURNS
-from levers.core.cues import Cue
-from levers.core.matching import KeywordMatcher, Text
+from levers.core.cues import Cue, Matchers
+from levers.core.matching import Text
 from levers.core.phrasing import Form, is_courtesy, opens_a_subject
 from levers.core.terms import words_of_names
 
@@ -20,6 +20,7 @@ _GENERIC = Text.of(
 class ScopeVerdict(StrEnum):
     UNDEFINED = "undefined"
     KEYWORD = "keyword"
+    LEARNED = "learned"
     COURTESY = "courtesy"
     FOLLOW_UP = "follow_up"
     UNREADABLE = "unreadable"
@@ -32,11 +33,13 @@ def subjects_of(tool_names: Iterable[str]) -> set[str]:
     return {word for word in words if len(word) > 2}.difference(_GENERIC)
 
 
-def judge_scope(text: Text | None, earlier: Iterable[Cue], matcher: KeywordMatcher) -> ScopeVerdict:
+def judge_scope(text: Text | None, earlier: Iterable[Cue], matchers: Matchers) -> ScopeVerdict:
     if text is None or not any(map(str.isalpha, text.folded)):  # A picture, or just a number.
         return ScopeVerdict.UNREADABLE
-    if matcher.match(text):
+    if matchers.scope.match(text):
         return ScopeVerdict.KEYWORD
+    if matchers.learned_scope and matchers.learned_scope.is_in_scope(text):
+        return ScopeVerdict.LEARNED
     if is_courtesy(text):
         return ScopeVerdict.COURTESY
     cues = list(earlier)

@@ -6,7 +6,7 @@ from levers.core.matching import UNSPACED_RUN, Text
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _STEM_LETTERS = 6
-_STOP_WORDS = frozenset(
+STOP_WORDS = frozenset(
     Text.of(
         """a about all am an and any are as at be by can could did do does for from get had has
         have he her his how i if in is it its me my need no not of on one or our please s she so t
@@ -14,7 +14,7 @@ _STOP_WORDS = frozenset(
         who why will with would you your"""
     ).words
 )
-_EVERYDAY = _STOP_WORDS - {"tool", "us", "t", "s"}
+_EVERYDAY = STOP_WORDS - {"tool", "us", "t", "s"}
 
 
 def is_everyday(keyword: str) -> bool:
@@ -31,7 +31,7 @@ def words_of_names(text: str) -> Text:
 def terms_of(text: str) -> list[str]:
     """Distinct and in order. "Refunded" and "refunds" give the same term."""
     read = words_of_names(text)
-    terms = [_stem(word) for word in read.words if word not in _STOP_WORDS]
+    terms = [_stem(word) for word in read.words if word not in STOP_WORDS]
     for run in UNSPACED_RUN.findall(read.folded):
         terms += [run[start : start + 2] for start in range(max(1, len(run) - 1))]
     return list(dict.fromkeys(terms))

@@ -13,6 +13,7 @@ from levers.core.procedures import waived_procedures
 from levers.core.refusals import Kind
 from levers.core.roles import DEFAULT_ROLE
 from levers.core.tools import Toolset
+from levers.deciding import meaning_in_time
 from runtime.agent.conversation import Conversation, as_core, succeeded_in
 from runtime.agent.errors import TurnError
 from runtime.agent.events import TurnDecidedEvent
@@ -33,12 +34,12 @@ class Opening:
     events: list[TurnEvent] = field(default_factory=list)
 
 
-def open_turn(
+async def open_turn(
     setup: Setup, conversation: Conversation, message: str, toolset: Toolset, stamp: Stamp
 ) -> Opening:
     """If deciding fails, the turn has every tool. The gate still stands, and `hard` stops."""
     try:
-        return _decide(setup, conversation, message, toolset, stamp)
+        return await _decide(setup, conversation, message, toolset, stamp)
     except TurnError:
         raise
     except Exception as error:
@@ -49,7 +50,7 @@ def open_turn(
         return Opening(Plan(stop=fault if is_hard else None), events=[fault])
 
 
-def _decide(
+async def _decide(
     setup: Setup, conversation: Conversation, message: str, toolset: Toolset, stamp: Stamp
 ) -> Opening:
     tenant, composition = setup.tenant, setup.tenant.composition
@@ -60,7 +61,8 @@ def _decide(
         succeeded=tuple(sorted(succeeded_in(conversation.history))),
         waived=waived_procedures(composition.procedures, conversation.head.state),
     )
-    decision = decide(tenant.rules, situation, toolset)
+    meaning = await meaning_in_time(tenant.rules, situation.message)
+    decision = decide(tenant.rules, situation, toolset, meaning=meaning.vector)
     role = "action" if decision.verdict.label == "action" else DEFAULT_ROLE
     config = setup.model_for(role)
     plan = plan_turn(
@@ -84,6 +86,7 @@ def _decide(
         decided,
         TurnDecidedEvent(*stamp.fields, role, config.model_name, *notes),
         *plan.events,
+        *meaning.faults(stamp),
     ]
     memory_mode = composition.intent_filter_mode if role == "action" else "off"
     offered = None if is_holdout else decision.offered

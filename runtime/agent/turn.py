@@ -99,7 +99,7 @@ class Turn:
         stamp, announcer = reporter.stamp, self._setup.announcer
         if reporter.record(announcer.news(stamp.tenant_id, stamp.at, catalogue)):
             announcer.mark_told(stamp.tenant_id, stamp.at, catalogue)
-        opening = open_turn(self._setup, conversation, message, catalogue.toolset, stamp)
+        opening = await open_turn(self._setup, conversation, message, catalogue.toolset, stamp)
         await reporter.emit(*opening.events)
         if opening.plan.stop:
             raise HardStopError(stop_message(opening.plan.stop))

@@ -1,16 +1,19 @@
 """The gateway as a raw ASGI application. A Django view would cost more than all the rest."""
 
 import re
+from dataclasses import replace
 
 import msgspec
 from django.conf import settings
 
+from levers.core.conversation import readable, split_turns
 from levers.core.live import LiveTenant
 from levers.core.procedures import State
 from levers.core.providers import ProviderConfig
 from levers.core.wire import CHAT, MESSAGES, RESPONSES, MalformedError, Request, WireFormat
 from levers.core.wire.decoding import decode
 from levers.core.wire.embeddings import EMBEDDINGS
+from levers.deciding import Meaning, meaning_in_time
 from levers.tokens import digest_of
 from runtime.gateway.call import Caller
 from runtime.gateway.errors import GatewayError
@@ -88,6 +91,8 @@ class Gateway:
         if wire is EMBEDDINGS:
             call = self._pipeline.begin_plain(caller, request, provider)
         else:
+            if tenant.rules.is_semantic:
+                caller = replace(caller, meaning=await _meaning(tenant, request))
             call = self._pipeline.begin(caller, request, provider, profiles)
         if call.entry:
             client.extra_headers.append((b"x-levers-turn", call.entry.turn_id.encode()))
@@ -136,6 +141,11 @@ class Gateway:
             raise GatewayError(503, f"This tenant's provider {name!r} no longer exists.")
         check_route(provider, wire)
         return provider
+
+
+async def _meaning(tenant: LiveTenant, request: Request) -> Meaning:
+    turns = split_turns(request.messages)
+    return await meaning_in_time(tenant.rules, readable(turns[-1].user) if turns else None)
 
 
 def _check_endpoint(method: str, path: str, allowed_method: str) -> None:

@@ -14,6 +14,7 @@ from levers.core.providers import ProviderConfig
 from levers.core.refusals import Kind
 from levers.core.wire import MalformedError, Reply, Request
 from levers.core.wire.writing import Delivery
+from levers.deciding import NO_MEANING, Meaning
 from runtime.gateway.errors import GatewayError
 from runtime.gateway.guard import Guard
 from runtime.ledger import Entry
@@ -25,6 +26,7 @@ class Caller:
     conversation_id: str = ""  # From X-Levers-Conversation.
     is_retry: bool = False
     state: State = field(default_factory=dict)  # From X-Levers-State.
+    meaning: Meaning = NO_MEANING  # Of the last user message, for a semantic map.
 
     @property
     def scope(self) -> tuple[int, str]:

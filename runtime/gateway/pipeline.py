@@ -166,6 +166,7 @@ class Pipeline:
             )
         call.entry = replace(entry, force=plan.force) if plan.force else entry
         call.events += [replace(event, is_sent=plan.calls_model), *plan.events]
+        call.events += call.caller.meaning.faults(call.stamp)
         return plan
 
     def _answer(self, call: OpenCall, text: str) -> None:

@@ -77,7 +77,9 @@ def start_turn(
     cues: tuple[Cue, ...] = ()
     if request.may_be_continued:
         cues = _cues(situation, earlier, tenant.rules.matchers(toolset))
-    decision = decide(tenant.rules, situation, toolset, cues[1:] or None)
+    decision = decide(
+        tenant.rules, situation, toolset, cues[1:] or None, call.caller.meaning.vector
+    )
     is_holdout = tenant.holds_out(fresh.conversation_id)
     entry = replace(
         fresh,

@@ -1,6 +1,7 @@
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
+from django.conf import settings
 from django.db import migrations, models
 
 
@@ -8,7 +9,8 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("levers", "0001_initial"),
+        ("levers", "0002_built_in_rows"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
@@ -128,6 +130,55 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Learning",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("total", models.PositiveIntegerField(default=0)),
+                ("done", models.PositiveIntegerField(default=0)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("touched_at", models.DateTimeField(null=True)),
+                ("result", models.JSONField(null=True)),
+                (
+                    "setting",
+                    models.CharField(
+                        choices=[("learned_keywords", "Keywords"), ("learned_scope", "Scope")],
+                        max_length=20,
+                    ),
+                ),
+                ("recall", models.FloatField()),
+                ("semantic", models.BooleanField(default=False)),
+                ("lines", models.TextField(blank=True)),
+                ("digest", models.CharField(blank=True, max_length=16)),
+                ("map", models.TextField(blank=True)),
+                ("folds", models.TextField(blank=True)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="learnings",
+                        to="levers.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Preview",
             fields=[
                 (
@@ -136,13 +187,13 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("settings", models.CharField(max_length=32)),
-                ("document", models.JSONField()),
-                ("total", models.PositiveIntegerField()),
+                ("total", models.PositiveIntegerField(default=0)),
                 ("done", models.PositiveIntegerField(default=0)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("touched_at", models.DateTimeField(null=True)),
                 ("result", models.JSONField(null=True)),
+                ("settings", models.CharField(max_length=32)),
+                ("document", models.JSONField()),
                 (
                     "tenant",
                     models.ForeignKey(
@@ -152,6 +203,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="RefusalTotal",
@@ -183,14 +237,14 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("name", models.CharField(max_length=200)),
-                ("stored_as", models.CharField(max_length=32)),
-                ("tools", models.TextField()),
                 ("total", models.PositiveIntegerField(default=0)),
                 ("done", models.PositiveIntegerField(default=0)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("touched_at", models.DateTimeField(null=True)),
                 ("result", models.JSONField(null=True)),
+                ("name", models.CharField(max_length=200)),
+                ("stored_as", models.CharField(max_length=32)),
+                ("tools", models.TextField()),
                 (
                     "tenant",
                     models.ForeignKey(
@@ -200,6 +254,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="UsageTotal",

@@ -8,7 +8,7 @@ from telemetry.models.records import (
     StoredToolset,
     Turn,
 )
-from telemetry.models.results import Preview, Standing, StoredForecast, Upload
+from telemetry.models.results import Learning, Preview, Standing, StoredForecast, Upload
 from telemetry.models.rollups import (
     TOTALS,
     USAGE_DIMENSIONS,
@@ -29,6 +29,7 @@ __all__ = [
     "USAGE_DIMENSIONS",
     "Call",
     "Grain",
+    "Learning",
     "Preview",
     "Price",
     "Refusal",

@@ -28,7 +28,11 @@ async function draw() {
   for (const element of document.querySelectorAll("[data-figure]")) {
     const { data, layout } = figures[element.dataset.figure];
     if (!data.length) element.textContent = element.dataset.empty;
-    else openOnClick(await Plotly.react(element, data, themed(layout, dark), config), layout.meta?.links);
+    else {
+      const chart = await Plotly.react(element, data, themed(layout, dark), config);
+      openOnClick(chart, layout.meta?.links);
+      pickOnClick(chart, layout.meta?.picks);
+    }
   }
 }
 
@@ -46,6 +50,17 @@ function openOnClick(chart, links) {
     for (const end of ["from", "to"]) url.searchParams.set(end, step.searchParams.get(end));
     location.assign(url);
   });
+}
+
+// The chart and the radio buttons of that name make one choice, so the keyboard can make it too.
+function pickOnClick(chart, name) {
+  if (!name || chart.hasAttribute("data-links")) return;
+  chart.toggleAttribute("data-links");
+  const radios = [...document.getElementsByName(name)];
+  chart.on("plotly_click", ({ points }) => radios.find(({ value }) => value === points[0].customdata)?.click());
+  for (const radio of radios) {
+    radio.addEventListener("change", () => Plotly.restyle(chart, { selectedpoints: [[chart.data[0].customdata.indexOf(radio.value)]] }));
+  }
 }
 
 new MutationObserver(draw).observe(document.documentElement, { attributes: true });

@@ -33,7 +33,7 @@ export class Chips {
   }
 
   #showHint() {
-    this.input.placeholder = this.byKeyword.size ? "" : "No keywords, so always sent";
+    this.input.placeholder = this.byKeyword.size ? "" : this.input.dataset.empty;
   }
 
   #changed() {

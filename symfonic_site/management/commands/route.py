@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from levers.catalogue import known_toolset
-from levers.core.decision import decide
+from levers.deciding import decide_now
 from levers.tenants import get_tenant
 from symfonic_site.management.base import LeversCommand, open_input, progress
 from telemetry.transcript_file import read_transcripts
@@ -26,7 +26,7 @@ class Command(LeversCommand):
         with open_input(file) as source, progress("Routing", "lines") as bar:
             for number, transcript in read_transcripts(source, self.stderr.write):
                 toolset = transcript.tools.toolset if transcript.tools.entries else catalogue
-                decision = decide(rules, transcript.last_situation(), toolset)
+                decision = decide_now(rules, transcript.last_situation(), toolset)
                 line = {
                     "id": number if transcript.id is None else transcript.id,
                     "label": decision.verdict.label,

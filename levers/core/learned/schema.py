@@ -1,0 +1,161 @@
+"""A learned map as plain data, as a version holds it."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Annotated, Literal, Self, get_args
+
+import msgspec
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from levers.core.fields import Name
+from levers.core.learned.words import for_reading, with_prefix
+from levers.core.matching import normalize
+from levers.core.validation import CompositionError, Schema
+
+DEFAULT_RECALL = 0.99
+# Set under the promised 1% of false refusals, so that chance does not take a sample past that.
+SCOPE_RECALL = 0.993
+IN_SCOPE = "in_scope"  # A scope is learned as a map with this one tool.
+EVERY_TOOL = "*"
+MOST_TOOLS, MOST_CELLS = 2000, 40_000_000  # A map decides as one table of terms by tools.
+MOST_WEIGHT = 99.9
+# A tool is judged once it has been called this often, or offered in this many tool-using turns.
+ENOUGH_CALLS, ENOUGH_OFFERS = 5, 200
+
+# Where a term stands: in the message, in the user's earlier ones, or in the last reply.
+Place = Literal["message", "earlier", "reply"]
+PLACES: tuple[Place, ...] = get_args(Place)
+
+# One string and not a mapping: a map has up to 100,000 weights, and a version is read, compared
+# and copied far more often than it is taken apart. It also keeps the strongest terms first.
+_WEIGHTED = r"^(?:[^\s:\x00]+:-?[0-9]{1,2}(?:\.[0-9])?(?:\s+|$))*$"
+Weighted = Annotated[str, StringConstraints(strip_whitespace=True, pattern=_WEIGHTED)]
+Base64 = Annotated[str, StringConstraints(pattern=r"^(?:[A-Za-z0-9+/]{4})*$")]
+Weight = Annotated[float, Field(ge=-MOST_WEIGHT, le=MOST_WEIGHT)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Recall = Annotated[float, Field(ge=0.5, lt=1)]
+Term = Annotated[Name, AfterValidator(normalize)]
+StruckOut = Annotated[
+    dict[Name, list[Term]],
+    AfterValidator(lambda struck: {tool: sorted(set(it)) for tool, it in struck.items() if it}),
+]
+
+
+def weights_in(weighted: str) -> Iterator[tuple[str, float]]:
+    for pair in weighted.split():
+        term, _, weight = pair.partition(":")
+        yield term, float(weight)
+
+
+def as_weighted(weights: Iterable[tuple[str, float]]) -> str:
+    ordered = sorted(weights, key=lambda pair: (-pair[1], pair[0]))
+    return " ".join([f"{term}:{weight:.1f}" for term, weight in ordered])
+
+
+def struck_for(tool: str | None, struck_out: Mapping[str, Iterable[str]]) -> set[str]:
+    words = (*struck_out.get(tool or EVERY_TOOL, ()), *struck_out.get(EVERY_TOOL, ()))
+    return {term for word in words for term in with_prefix(word)}
+
+
+class Leanings(Schema):
+    """What speaks for and against one tool, in log-odds."""
+
+    tokens: int = Field(default=1, ge=1, le=10**9)  # A larger tool must be likelier to be kept.
+    base: Weight = 0
+    message: Weighted = ""
+    earlier: Weighted = ""
+    reply: Weighted = ""
+    called: dict[Name, Weight] = {}  # By a tool that was called in a remembered turn.
+    last_called: dict[Name, Weight] = {}
+    keywords: list[Term] = []  # From its description. Any one keeps a tool that is seldom called.
+    meaning: Base64 = ""  # A signed byte for each dimension of the embedding.
+
+    def telling_terms(self, most: int) -> list[str]:
+        ranked = [term for term, weight in weights_in(self.message) if weight > 0]
+        return for_reading(list(dict.fromkeys([*ranked, *self.keywords])))[:most]
+
+
+class EmbeddingModel(Schema):
+    name: Name
+    digest: Name  # Of its files. The weights mean nothing to any other model.
+    dimensions: int = Field(ge=1, le=8192)
+    step: float = Field(gt=0, le=100)  # What 1 stands for in a tool's `meaning`.
+
+
+class Weights(Schema):
+    tools: Annotated[dict[Name, Leanings], Field(max_length=MOST_TOOLS)] = {}
+    no_tool: Leanings = Leanings()
+    embedding_model: EmbeddingModel | None = None
+
+    @model_validator(mode="after")
+    def _check_meanings(self) -> Self:
+        size = 4 * math.ceil(self.embedding_model.dimensions / 3) if self.embedding_model else 0
+        for name, leanings in [*self.tools.items(), ("no_tool", self.no_tool)]:
+            if len(leanings.meaning) != size:
+                raise ValueError(f"the `meaning` of {name} does not fit the `embedding_model`")
+        return self
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(msgspec.json.encode(self.document(), order="sorted")).hexdigest()[:16]
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+
+class Point(Schema):
+    """A cut-off, and what it gave on turns that the map was not fitted to."""
+
+    target: Recall
+    cutoff: float = Field(ge=-1000, le=1000)
+    recall: Share
+    saved: Share  # Of schema tokens; for a scope, the share of off-topic examples refused.
+
+
+class LearnedMap(Schema):
+    turns: int = Field(default=0, ge=0)
+    tool_turns: int = Field(default=0, ge=0)
+    misses_together: float = Field(default=1, ge=1, le=10**6)  # In one conversation, on average.
+    curve: list[Point] = []
+    weights: Weights
+    fitted_to: Base64 = ""  # See `fingerprint`.
+
+    def point_for(self, recall: float) -> Point | None:
+        """None if the history was too short to vouch for that recall."""
+        enough = (point for point in self.curve if point.target >= recall and self.weights.tools)
+        return min(enough, key=lambda point: point.target, default=None)
+
+    def turns_lacking_for(self, recall: float) -> int:
+        """For a recall that has no point."""
+        needed = math.ceil(round(self.misses_together * recall / (1 - recall), 6))
+        return max(1, max(needed, 0 if self.weights.tools else ENOUGH_OFFERS) - self.tool_turns)
+
+
+class Learned(Schema):
+    """A learned map, and what the operator has made of it."""
+
+    recall: Recall = DEFAULT_RECALL
+    struck_out: StruckOut = {}
+    map: LearnedMap
+
+    @property
+    def point(self) -> Point | None:
+        return self.map.point_for(self.recall)
+
+    @property
+    def digest(self) -> tuple[object, ...]:
+        return self.map.weights.digest, self.point and self.point.cutoff, self.struck_out
+
+    def with_weights(self, weights: Weights) -> "Learned":
+        return self.model_copy(update={"map": self.map.model_copy(update={"weights": weights})})
+
+
+def recall_or_default(asked: float | None, earlier: Learned | None) -> float:
+    """Learning again keeps the point that was chosen before."""
+    if asked is None:
+        return earlier.recall if earlier else DEFAULT_RECALL
+    if not 0.5 <= asked < 1:
+        raise CompositionError(f"recall: must be from 0.5 to under 1, such as 0.99 (got {asked})")
+    return asked

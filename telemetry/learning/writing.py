@@ -1,0 +1,114 @@
+"""Writes fitted matrices down as the plain data that a version holds."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from levers.core.learned.features import KINDS, Kind
+from levers.core.learned.schema import (
+    MOST_WEIGHT,
+    PLACES,
+    EmbeddingModel,
+    Leanings,
+    Weights,
+    as_weighted,
+    struck_for,
+)
+from levers.embeddings import Embedder
+from telemetry.learning.fitting import Fitted
+from telemetry.learning.table import Definitions, Table
+
+# How many weights a map may hold, by their least size. Slight ones matter only in a small map.
+_ROOM = {0.1: 20_000, 0.2: 100_000}
+FEWEST_CALLS = 3  # With fewer, a tool is also kept by the words of its definition.
+_KEYWORD_BUDGET = 0.1  # The share of past turns in which those words may keep it.
+
+
+def write_down(
+    fitted: Fitted,
+    definitions: Definitions,
+    table: Table,
+    struck_out: Mapping[str, Sequence[str]],
+    embedder: Embedder | None,
+) -> Weights:
+    names, entries = (
+        [*(tool.name for tool in definitions.tools), None],
+        definitions.vocabulary.entries,
+    )
+    struck = [struck_for(name, struck_out) for name in names]
+    found: list[dict[Kind, list[tuple[str, float]]]] = [{kind: [] for kind in KINDS} for _ in names]
+    for row, column, weight in zip(*_largest(fitted), strict=True):
+        kind, term = entries[row]
+        if kind not in PLACES or term not in struck[column]:
+            found[column][kind].append((term, weight))
+    model, meanings = _meanings(fitted, embedder)
+    keywords = [*_keywords(definitions, table), []]
+    sizes = [tool.tokens for tool in definitions.tools]
+    usual = max(1, sum(sizes) // max(1, sum(map(bool, sizes))))  # For a tool of unknown size.
+    *tools, no_tool = (
+        Leanings(
+            tokens=(sizes[column] or usual) if name else 1,
+            base=round(float(fitted.base[column].clip(-MOST_WEIGHT, MOST_WEIGHT)), 2),
+            message=as_weighted(weights["message"]),
+            earlier=as_weighted(weights["earlier"]),
+            reply=as_weighted(weights["reply"]),
+            called=dict(weights["called"]),
+            last_called=dict(weights["last_called"]),
+            keywords=[word for word in keywords[column] if word not in struck[column]],
+            meaning=meanings[column],
+        )
+        for column, (name, weights) in enumerate(zip(names, found, strict=True))
+    )
+    by_name = {tool.name: one for tool, one in zip(definitions.tools, tools, strict=True)}
+    return Weights(tools=by_name, no_tool=no_tool, embedding_model=model)
+
+
+def _largest(fitted: Fitted) -> tuple[list[int], list[int], list[float]]:
+    rows, columns = (np.abs(fitted.terms) >= min(_ROOM)).nonzero()
+    weights = fitted.terms[rows, columns].astype(float).clip(-MOST_WEIGHT, MOST_WEIGHT)
+    sizes = np.abs(weights)
+    room = max(min(most, int((sizes >= size).sum())) for size, most in _ROOM.items())
+    kept = np.argsort(-sizes, kind="stable")[:room]
+    return rows[kept].tolist(), columns[kept].tolist(), weights[kept].round(1).tolist()
+
+
+def _meanings(fitted: Fitted, embedder: Embedder | None) -> tuple[EmbeddingModel | None, list[str]]:
+    if fitted.meanings is None or embedder is None:
+        return None, [""] * len(fitted.base)
+    dimensions, step = (
+        len(fitted.meanings),
+        round(float(np.abs(fitted.meanings).max()) / 126, 5) + 1e-5,
+    )
+    padded = np.pad(fitted.meanings, ((0, -dimensions % 3), (0, 0)))  # Base64 then needs none.
+    packed = [
+        b64encode(column.tobytes()).decode() for column in (padded / step).round().astype(np.int8).T
+    ]
+    model = EmbeddingModel(
+        name=embedder.name, digest=embedder.digest, dimensions=dimensions, step=step
+    )
+    return model, packed
+
+
+def _keywords(definitions: Definitions, table: Table) -> list[list[str]]:
+    """For a tool that was seldom called, as many of its own words as cost little, rarest first."""
+    rows, turns = definitions.vocabulary.rows, table.features.shape[0]
+    by_term, calls = table.features.tocsc(), (table.needed > 0).sum(axis=0)
+
+    def turns_with(term: str) -> set[int]:
+        found = [rows[place][term] for place in PLACES if term in rows[place]]
+        spans = (by_term.indices[by_term.indptr[row] : by_term.indptr[row + 1]] for row in found)
+        return {turn for span in spans for turn in span.tolist()}
+
+    chosen: list[list[str]] = [[] for _ in definitions.tools]
+    for column in np.flatnonzero(calls[:-1] < FEWEST_CALLS):
+        reach, reached = (
+            {term: turns_with(term) for term in definitions.keywords[column]},
+            set[int](),
+        )
+        for term in sorted(reach, key=lambda term: (len(reach[term]), term)):
+            reached |= reach[term]
+            if len(reached) > _KEYWORD_BUDGET * turns:
+                break
+            chosen[column].append(term)
+    return chosen
