@@ -23,6 +23,17 @@ def turns_in(lines: Iterable[str]) -> Iterator[Turn]:
             yield messages[: start + 1], {call["function"]["name"] for call in calls}
 
 
+def varied_copies(lines: Sequence[str], count: int) -> Iterator[str]:
+    """Each copy's words differ, so that nothing is remembered from another."""
+    for copy in range(count):
+        for record in map(json.loads, lines):
+            messages = [
+                m | {"content": f"{m['content']} {'z' * copy}"} if m["content"] else m
+                for m in record["messages"]
+            ]
+            yield json.dumps({"id": f"{record['id']}-{copy}", "messages": messages})
+
+
 def family_of(line: str) -> str:
     record = json.loads(line)
     return _VARIANT.sub("", str(record.get("id") or record["text"]))

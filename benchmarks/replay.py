@@ -11,6 +11,7 @@ from pathlib import Path
 
 import yaml
 
+from benchmarks.data import Split, varied_copies
 from benchmarks.installation import Installation
 from benchmarks.routing import MAPS
 from benchmarks.tables import print_table
@@ -22,25 +23,13 @@ def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     folder = Path(sys.argv[1]).resolve() / "sgd"
-    records = [json.loads(line) for line in (folder / "history.jsonl").read_text().splitlines()]
     [tenant] = yaml.safe_load((MAPS / "sgd.yaml").read_bytes())["tenants"]
     tenant["model"] = {"model_name": "claude-opus-5-6"}
     draft = json.dumps({"tenants": [tenant | {"always_include_tools": ["Weather_1_GetWeather"]}]})
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         product, file = Installation(Path(scratch)), Path(scratch, "history.jsonl")
-        with file.open("w") as lines:
-            for copy in range(COPIES):
-                for record in records:
-                    # Each copy's words differ, so that no decision is remembered from another.
-                    messages = [
-                        m | {"content": f"{m['content']} {'z' * copy}"} if m["content"] else m
-                        for m in record["messages"]
-                    ]
-                    print(
-                        json.dumps({"id": f"{record['id']}-{copy}", "messages": messages}),
-                        file=lines,
-                    )
+        file.write_text("\n".join(varied_copies(Split.of(folder, 0).history, COPIES)))
         product.apply(tenants=[tenant])
         commands: dict[str, list[object]] = {
             "`import`": ["import", "sgd", file, "--tools", folder / "tools.json"],

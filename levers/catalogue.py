@@ -8,8 +8,8 @@ import msgspec
 
 from levers.core.advice import advise
 from levers.core.composition import Composition
-from levers.core.descriptions import suggest_keywords
 from levers.core.rules import Rules
+from levers.core.suggestions import suggest_keywords
 from levers.core.tools import Tool, ToolDefinition, Toolset
 from levers.core.wire import MalformedError
 from levers.core.wire.tool_list import read_tools

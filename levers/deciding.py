@@ -79,6 +79,12 @@ def decide_now(rules: Rules, situation: Situation, toolset: Toolset) -> Decision
     return decide(rules, situation, toolset, meaning=meaning.vector)
 
 
+def can_decide(rules: Rules) -> bool:
+    if problem := meaning_of(rules, None).problem:
+        _warn_once(problem)
+    return not problem
+
+
 @cache
 def _warn_once(problem: str) -> None:
     logger.warning("Every tool is kept. %s", problem)

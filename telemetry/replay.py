@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from django.db import transaction
 from django.db.models import QuerySet, Sum
 
+from levers.deciding import can_decide
 from levers.models import Tenant
 from levers.tenants import lock_tenants
 from telemetry.bulk import save_all
@@ -29,6 +30,8 @@ def stale_turns(tenant: Tenant) -> int:
 
 def replay(tenant: Tenant) -> Iterator[int]:
     """Replay in batches, yielding the size of each."""
+    if not can_decide(tenant.live.rules):  # Its turns stay stale until the model is there.
+        return iter(())
     return paced(iter(lambda: _replay_batch(tenant.pk), 0))
 
 

@@ -15,8 +15,11 @@ from runtime.gateway.recorder import Recorder
 from runtime.ledger import Ledger
 from runtime.simulator import Simulator
 from telemetry.importing import import_conversations
+from telemetry.learning import runs
 from telemetry.outbox import Outbox
+from telemetry.scope_file import ScopeLine
 from telemetry.sink import store_events
+from telemetry.tasks import replay_tenant
 from telemetry.writer import drain
 from tests import shop
 from tests.people import OPS
@@ -35,6 +38,25 @@ def load(tenant):
         data = content if isinstance(content, bytes) else shop.json_lines(content).encode()
         definitions = read_catalogue(shop.tools("chat", tools)) if tools else ()
         return import_conversations(get_tenant(slug), io.BytesIO(data), definitions)
+
+    return run
+
+
+@pytest.fixture
+def learn(tenant):
+    """Learn in the shop, whose own keywords go, and publish the result."""
+    publish(tenant, tenant.live.composition.changed(tool_trigger_keywords={}), OPS, None)
+
+    def run(recall=0.95, *, semantic=False, scope=None):
+        current = get_tenant("shop")
+        if scope is None:
+            learning = runs.start_keywords(current, None, recall, semantic=semantic)
+        else:
+            learning = runs.start_scope(current, None, [ScopeLine(**line) for line in scope])
+        if not (outcome := runs.run(learning)).problem:
+            publish(current, runs.applied_to(current.live.composition, learning), OPS, None)
+            replay_tenant(current.pk)
+        return outcome
 
     return run
 

@@ -27,7 +27,9 @@ def test_the_runtime_example_prints_what_its_comments_show(capsys):
     assert capsys.readouterr().out.splitlines() == re.findall(r"^# (.*)", program, re.M)
 
 
-@pytest.mark.parametrize("settings", examples("levers.md", "yaml"))
+@pytest.mark.parametrize(
+    "settings", examples("levers.md", "yaml") + examples("learning.md", "yaml")
+)
 def test_a_levers_example_is_a_valid_composition(settings):
     assert Composition.parse({"slug": "a"} | yaml.safe_load(settings)) != Composition(slug="a")
 

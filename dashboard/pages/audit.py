@@ -13,7 +13,7 @@ from levers.models import Tenant, Via
 ENTRIES_PER_PAGE = 50
 _ACTIONS = (
     *("published", "switched", "rollout", "access", "account", "key", "data erased"),
-    *("installation", "refusal spike"),
+    *("learning", "installation", "refusal spike"),
 )
 
 

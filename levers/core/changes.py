@@ -63,7 +63,7 @@ def changes_between(
 
 def _map_shown(learned: Document) -> str:
     weights = LearnedMap.parse(learned).weights
-    return f"{weights.digest[:6]}, learned from {learned['turns']:,} examples"
+    return f"learned from {learned['turns']:,} examples (id {weights.digest[:6]})"
 
 
 def _by_id(rows: list[Document] | None) -> Document:

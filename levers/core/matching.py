@@ -124,7 +124,7 @@ class KeywordMatcher:
 
     def match(self, text: Text) -> Matches:
         matches: Matches = {}
-        for keyword in sorted(self._keywords_in(text)):
+        for keyword in sorted(self._keywords_in(text)) if self._owners else ():
             for owner in self._owners[keyword]:
                 matches[owner] = (*matches.get(owner, ()), keyword)
         return matches

@@ -34,7 +34,7 @@ def keep_reasons(
     """The reason for keeping each of `names` that is kept. L4 withholds those `outside`."""
     routed = names - outside if outside else names
     grounds: dict[Reason, Iterable[str]] = {
-        Reason.KEYWORD: routed & verdict.matched_tool_keywords.keys() if verdict else (),
+        Reason.KEYWORD: routed & set(verdict.matched_tool_keywords) if verdict else (),
         Reason.TOPIC: routed & verdict.inherited_tools if verdict else (),
         **always,
         Reason.LEARNED: routed & (verdict.possible_tools or set()) if verdict else (),
@@ -43,7 +43,10 @@ def keep_reasons(
     }
     reasons: dict[str, Reason] = {}
     for reason, tools in reversed(grounds.items()):
-        reasons.update(dict.fromkeys(names & set(tools), reason))
+        if tools:
+            reasons.update(dict.fromkeys(names & set(tools), reason))
+    if not prerequisites:
+        return reasons
     needed = prerequisites_of(prerequisites.keys() & reasons.keys(), names, prerequisites)
     return dict.fromkeys(needed, Reason.PREREQUISITE) | reasons if needed else reasons
 

@@ -10,7 +10,7 @@ from levers.core.phrasing import Form, is_courtesy, opens_a_subject
 from levers.core.terms import words_of_names
 
 # What a tool's name says about its kind, and not about its subject.
-_GENERIC = Text.of(
+GENERIC_WORDS = Text.of(
     """add all and api call check context create current data delete details fetch find for from
     get hydrate info list look lookup make mcp new read remove run search send set show the tool
     update user with write"""
@@ -30,7 +30,7 @@ class ScopeVerdict(StrEnum):
 def subjects_of(tool_names: Iterable[str]) -> set[str]:
     """`get_invoice` puts invoices in scope."""
     words = words_of_names(" ".join(tool_names)).words
-    return {word for word in words if len(word) > 2}.difference(_GENERIC)
+    return {word for word in words if len(word) > 2}.difference(GENERIC_WORDS)
 
 
 def judge_scope(text: Text | None, earlier: Iterable[Cue], matchers: Matchers) -> ScopeVerdict:

@@ -1,6 +1,7 @@
 """The tools that a request offers the model."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Container, Iterable
 from typing import Any
 
@@ -32,11 +33,15 @@ class ToolDefinition(Struct, frozen=True):
 class Toolset:
     """An ordered list of tools, with what every decision needs from it worked out once."""
 
-    __slots__ = ("digest", "names", "tokens", "tools", "unroutable")
+    __slots__ = ("_order", "_tokens_of", "digest", "names", "tokens", "tools", "unroutable")
 
     def __init__(self, tools: Iterable[Tool]) -> None:
         self.tools = tuple(tools)
-        self.names = frozenset(tool.name for tool in self.tools)
+        self._order = [tool.name for tool in self.tools]
+        self._tokens_of = Counter[str]()
+        for tool in self.tools:
+            self._tokens_of[tool.name] += tool.tokens
+        self.names = frozenset(self._order)
         self.unroutable = frozenset(tool.name for tool in self.tools if not tool.routable)
         self.tokens = sum(tool.tokens for tool in self.tools)
         self.digest = hashlib.sha256(msgspec.json.encode(self.tools)).hexdigest()[:32]
@@ -46,11 +51,10 @@ class Toolset:
         return cls(Tool(definition.name, definition.tokens) for definition in definitions)
 
     def in_order(self, names: Container[str]) -> tuple[str, ...]:
-        return tuple([tool.name for tool in self.tools if tool.name in names])
+        return tuple(filter(names.__contains__, self._order))
 
     def tokens_outside(self, kept: Iterable[str]) -> int:
-        names = set(kept)
-        return sum(tool.tokens for tool in self.tools if tool.name not in names)
+        return self.tokens - sum(map(self._tokens_of.__getitem__, set(kept)))
 
 
 NO_TOOLS = Toolset(())

@@ -11,7 +11,7 @@ from levers.core.learned.schema import Point
 
 # Cut-offs lie on a grid, so that what each would save can be summed without keeping every turn.
 _LOWEST, _STEP, _STEPS = -40.0, 0.01, 4001
-_WORST_SHARE = 0.05
+_WORST_SHARE, _NEXT_TO_NOTHING = 0.05, 0.0005
 
 
 def _steps(worth: ArrayLike) -> np.ndarray:
@@ -49,17 +49,18 @@ class Calibration:
     def curve(self, targets: Iterable[float]) -> list[Point]:
         """Conformal: it allows for one more person, whose turns are missed as others' are."""
         needs, together = np.sort(_steps([worth for worth, _ in self._needs])), self.misses_together
-        points = []
+        saved, points = np.cumsum([0, *self._costs]) / (self._total or 1), []
         for target in sorted(set(targets)):
             allowed = math.floor(round((1 - target) * (len(needs) + together) - together, 6))
             if allowed >= 0:
-                step = int(needs[allowed])
+                # As low as costs next to nothing: a cut-off that hugs a clean history is brittle.
+                step = int(np.searchsorted(saved, saved[needs[allowed]] - _NEXT_TO_NOTHING))
                 points.append(
                     Point(
                         target=target,
                         cutoff=round(_LOWEST + step * _STEP, 2) if step else -1000,
                         recall=round(float(np.mean(needs >= step)), 4),
-                        saved=round(float(self._costs[:step].sum()) / (self._total or 1), 4),
+                        saved=round(float(saved[step]), 4),
                     )
                 )
         return points

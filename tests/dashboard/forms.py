@@ -10,7 +10,11 @@ class _Fields(HTMLParser):
     def handle_starttag(self, tag, attributes):
         given = dict(attributes)
         name = given.get("name")
-        if tag == "input" and name and (given.get("type") != "checkbox" or "checked" in given):
+        if (
+            tag == "input"
+            and name
+            and (given.get("type") not in ("checkbox", "radio") or "checked" in given)
+        ):
             self.values[name].append(given.get("value", "on" if "checked" in given else ""))
         elif tag == "textarea":
             self.textarea = name

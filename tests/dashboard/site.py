@@ -1,5 +1,6 @@
 """A tenant with one of everything, and every route that leads to any of it."""
 
+import json
 import re
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ from levers.publishing import create_tenant, publish
 from runtime.simulator import Call, Say
 from telemetry import rollouts, tasks
 from telemetry.models import Price
-from tests import shop
+from tests import history, shop
 
 
 @dataclass
@@ -62,7 +63,17 @@ def furnish(traffic, users, slug, word, text):
     conversation.turns.create(turn=slug, messages="[]", trace=f'[{{"text": "{text}"}}]')
     token = ApiToken(owner=person, label=word)
     token.issue()
-    edited = tenant.live.composition.changed(tool_trigger_keywords={tool: ["restart"]})
+    learned = {"map": history.small_map(tool, word.replace(" ", "").replace(":", ""))}
+    learning = tenant.learnings.create(
+        setting="learned_keywords",
+        recall=0.9,
+        digest="d",
+        map=json.dumps(learned["map"]),
+        result={},
+    )
+    edited = tenant.live.composition.changed(
+        tool_trigger_keywords={tool: ["restart"]}, learned_keywords=learned
+    )
     save_draft(tenant, person, actor, edited, tenant.live)
     rollouts.start(tenant, actor, word)
     tasks.forecast_some()
@@ -80,6 +91,7 @@ def furnish(traffic, users, slug, word, text):
             "token_id": token.pk,
             "preview_id": preview.pk,
             "replay_id": preview.pk,
+            "learning_id": learning.pk,
             "import_id": upload.pk,
             "username": person.username,
             "name": provider.name,

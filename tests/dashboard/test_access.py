@@ -31,6 +31,7 @@ BODIES = {
     "modes": {"tool_routing_mode": "off"},
     "replays": {"composition": {"slug": "zebra"}},
     "rollout": {},
+    "learn": {},
     "advance": {"from_share": 0.1},
     "{turn_id}": {"is_right": True},
     "{username}": {"role": "owner"},

@@ -82,6 +82,7 @@ function showWarnings(problem) {
     unknown: (tools) => `${tools} not in the catalogue`,
     broad: (tools) => `${tools} with a keyword that matches nearly everything`,
   };
+  if ("learned" in byId("map").dataset) delete sentences.unmapped;
   const buttons = Object.entries(sentences).flatMap(([kind, say]) => {
     const button = Object.assign(element("button", "lv-tag", say(counted(having(kind).length, "tool"))), { type: "button" });
     button.dataset.tone = kind === "unmapped" ? "warn" : "bad";

@@ -87,7 +87,7 @@ class Scorer:
         worth = odds[:-1] - self._log_tokens - np.log(total)
         for row in self.kept_by.keys() & features.rows if self.kept_by else ():
             worth[self.kept_by[row]] = np.inf
-        return Weighing(self, features, chances / total, worth)
+        return Weighing(self, features, table, chances / total, worth)
 
 
 @lru_cache(maxsize=32)  # A base's followers, and versions that only switch a mode, share one.
@@ -99,6 +99,7 @@ def scorer_of(weights: Weights, struck_out: tuple[tuple[str, tuple[str, ...]], .
 class Weighing:
     scorer: Scorer
     features: Features
+    table: Vector  # The scorer's rows for those features.
     chances: Vector  # Of each of the scorer's tools, and last of "no tool".
     worth: Vector  # The log of each tool's chance per schema token.
 
@@ -117,11 +118,11 @@ class Weighing:
 
     def asking_for(self, tool: str) -> tuple[str, ...]:
         """The message's telling terms for a tool, the strongest first."""
-        rows, entries = (
-            self.features.rows[: self.features.from_message],
-            self.scorer.vocabulary.entries,
+        count, entries = self.features.from_message, self.scorer.vocabulary.entries
+        rows, tenths = (
+            self.features.rows[:count],
+            self.table[:count, self.scorer.columns[tool]].tolist(),
         )
-        tenths = self.scorer.tenths[:, self.scorer.columns[tool]].take(rows).tolist()
         ranked = sorted(zip(tenths, rows, strict=True), reverse=True)
         terms = [entries[row][1] for weight, row in ranked if weight >= _TELLING * 10]
         return tuple(for_reading(terms)[:_MOST_TERMS])

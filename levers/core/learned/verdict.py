@@ -22,12 +22,16 @@ def learned_verdict(
         label: Label = "action" if own.label == "action" else "ambiguous"
         return replace(own, label=label, confidence=min(own.confidence, UNSURE))
     matches, topic = dict(own.matched_tool_keywords), set(own.inherited_tools & keyworded)
-    for tool, chance in weighing.likely(_LIKELY_IF_NAMED).items():
+    likely = weighing.likely(_LIKELY_IF_NAMED)
+    for tool, chance in likely.items():
         if terms := weighing.asking_for(tool):
             matches.setdefault(tool, terms)
         elif chance >= _LIKELY and len(weighing.features.rows) > weighing.features.from_message:
             topic.add(tool)
-    possible, no_tool = frozenset(weighing.worth_keeping(cutoff)), weighing.chance_of_no_tool
+    possible, no_tool = (
+        frozenset((*weighing.worth_keeping(cutoff), *likely)),
+        weighing.chance_of_no_tool,
+    )
     if matches or topic or no_tool < _LIKELY:
         label, confidence = "action", max(1 - no_tool, _LIKELY)
     else:

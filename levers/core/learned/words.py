@@ -1,5 +1,6 @@
 """The terms that a learned map can give a weight to."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 from levers.core.matching import UNSPACED_RUN, Text
@@ -24,21 +25,24 @@ _FUNCTION_WORDS = STOP_WORDS.union(
         في من على إلى عن هل ما أن"""
     ).words
 ) | frozenset("的了我是吗在のはをにがでてすましたかとるいだ")
-_NEGATIONS = frozenset(["no", "not", "don", "nope"])
+_NEGATIONS = frozenset(["no", "not", "don"])
 _QUESTION_MARKS = ("?", "？", "؟")
+
+
+@lru_cache(maxsize=16_384)
+def _terms_of_word(word: str) -> tuple[str, ...]:
+    if word in _FUNCTION_WORDS:
+        return ("#negation",) if word in _NEGATIONS else ()
+    if not word.isalpha() and any(map(str.isnumeric, word)):
+        return ("#number" if word.isnumeric() else "#code",)
+    return tuple(with_prefix(word)) if len(word) > 1 else ()
 
 
 def terms_in(text: Text, *, pairs: bool = False) -> set[str]:
     """Words, their first letters as `refun*`, and signs. Unspaced scripts give short runs."""
-    said = set(text.words)
-    terms = set()
-    for word in said - _FUNCTION_WORDS:
-        if not word.isalpha() and any(map(str.isnumeric, word)):
-            terms.add("#number" if word.isnumeric() else "#code")
-        elif 1 < len(word) <= _LONGEST_WORD:
-            terms.add(word)
-            if len(word) >= PREFIX_LETTERS:
-                terms.add(word[:PREFIX_LETTERS] + "*")
+    terms = set[str]().union(
+        *[_terms_of_word(word) for word in text.words if len(word) <= _LONGEST_WORD]
+    )
     if pairs:
         terms.update(
             first + PAIR + second
@@ -48,8 +52,6 @@ def terms_in(text: Text, *, pairs: bool = False) -> set[str]:
     if not text.folded.isascii():
         for run in UNSPACED_RUN.findall(text.folded):
             terms.update(set(run) - _FUNCTION_WORDS, map(str.__add__, run, run[1:]))
-    if not _NEGATIONS.isdisjoint(said):
-        terms.add("#negation")
     if any(map(text.folded.__contains__, _QUESTION_MARKS)):
         terms.add("#question-mark")
     return terms

@@ -143,7 +143,7 @@ def test_the_gateway_records_a_call_to_a_withheld_tool(gateway, wire):
 @pytest.fixture
 def broken_deciding(monkeypatch):
     for module in ("runtime.gateway.turns", "runtime.agent.opening"):
-        monkeypatch.setattr(f"{module}.decide", lambda *arguments: 1 / 0)
+        monkeypatch.setattr(f"{module}.decide", lambda *arguments, **named: 1 / 0)
 
 
 @pytest.mark.usefixtures("broken_deciding")
