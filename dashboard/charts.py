@@ -155,7 +155,7 @@ def trade_off(curve: Sequence[Point], chosen: Point | None) -> Figure:
         "unselected": {"marker": {"opacity": 1}},
         "cliponaxis": False,
     }
-    axis = {"tickformat": ".1~%"}
+    axis = {"tickformat": ".1~%", "autorangeoptions": {"clipmin": 0, "clipmax": 1}}
     return {
         "data": [line] if curve else [],
         "layout": {

@@ -90,11 +90,11 @@ class ScopeFileForm(forms.Form):
 
     def clean_examples(self) -> list[ScopeLine]:
         """Any bad line refuses the file: nobody is there to read a note once the job has begun."""
-        file, problems = self.cleaned_data["examples"], list[str]()
+        file = self.cleaned_data["examples"]
         try:
-            lines = read_scope_lines(file.file, problems.append) if file else []
+            lines, problems = read_scope_lines(file.file) if file else ([], [])
         except MalformedError as error:
-            problems.insert(0, str(error))
+            raise forms.ValidationError(str(error)[:500]) from None
         if problems:
             raise forms.ValidationError([problem[:300] for problem in problems[:5]])
         return lines

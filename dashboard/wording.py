@@ -114,6 +114,7 @@ SETTINGS = {name: lever.label for name, lever in LEVERS.items()} | {
     "tool_trigger_keywords": "Keywords of",
     "learned_keywords": "Learned keywords",
     "learned_scope": "Learned scope",
+    "never_learn": "Words never to learn",
     "learn_every_days": "Days between learning",
     "always_include_tools": "Pinned tools",
     "procedures": "Procedure",

@@ -150,6 +150,8 @@ def check_edit(tenant: Tenant, edited: Composition, actor: Actor) -> Tenant | No
         raise CompositionError(f"slug: must stay {tenant.slug!r}")
     check_references(edited, actor, tenant)
     _check_retention(tenant, edited, actor)
+    if edited.learn_every_days and not tenant.live.composition.learn_every_days:
+        actor.require(tenant, Right.READ_TEXT)
     if tenant.extends_id and not edited.extends and not actor.is_administrator:
         raise PermissionDenied("extends: only an administrator can stop it following its base.")
     return _base_of(edited, actor, tenant)

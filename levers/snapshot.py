@@ -1,6 +1,7 @@
 """All that the gateway needs from the database, as plain data."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from levers.core.live import LiveTenant
@@ -33,7 +34,9 @@ def refreshed(snapshot: Snapshot) -> Snapshot:
     tenants = {pk: tenant for pk, tenant in snapshot.by_version_id.items() if pk in live_ids}
     for pk, version in Version.objects.in_bulk(live_ids - tenants.keys()).items():
         tenants[pk] = version.as_live
-        prepare(version.rules)
+        # Its own turns will report the fault, and other tenants must still get their changes.
+        with suppress(Exception):
+            prepare(version.rules)
     by_id = {tenant.id: tenant.steered(*steered[pk]) for pk, tenant in tenants.items()}
     keys: dict[str, dict[str, LiveTenant]] = defaultdict(dict)
     for digest, pk in GatewayKey.objects.filter(revoked_at=None).values_list("digest", "tenants"):

@@ -29,6 +29,7 @@ class RoutingTotals:
     prompted_turns: int = 0
     opening_turns: int = 0
     off_topic_turns: int = 0
+    taught_scope_turns: int = 0
     right_refusals: int = 0
     wrong_refusals: int = 0
     copied_marks: int = 0

@@ -1,6 +1,9 @@
 """Keeps a learned map from being judged on the turns that it was fitted to."""
 
+import hashlib
+from collections.abc import Collection
 from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,57 +16,75 @@ from telemetry.models import Learning, Turn
 
 
 class Folds(Schema):
-    """Maps that were each fitted without some conversations, and which lacks each one."""
+    """Maps that were each fitted without some examples, and which of them lacks each one."""
 
-    maps: list[Weights]
-    of: dict[str, int]
+    maps: list[Weights] = []
+    of_conversation: dict[str, int] = {}
+    of_words: dict[str, int] = {}  # For the same turn under another id.
+
+
+def _said(situation: Situation) -> list[str | None]:
+    return [situation.message, *(past.user for past in situation.history)]
+
+
+def words_key(situation: Situation) -> str:
+    return hashlib.blake2b(msgspec.json.encode(_said(situation)), digest_size=8).hexdigest()
 
 
 def fitted_key(turn: Turn, situation: Situation) -> bytes:
-    """An imported turn is known by its words, since another installation may import it too."""
+    """An imported turn is known by its words, since another installation may import it too.
+
+    The reply is among them, so that the fingerprint cannot confirm a guess at a message alone.
+    """
     if turn.mode != "import":
         return turn.id.encode()
-    return msgspec.json.encode([situation.message, [past.user for past in situation.history]])
+    return msgspec.json.encode([turn.reply, _said(situation)])
 
 
-def rules_to_judge_by(turn: Turn, situation: Situation, rules: Rules) -> Rules | None:
-    """The rules, with a fold's map in place of any that saw the turn. None if there is no fold."""
+class HeldOut(NamedTuple):
+    rules: Rules  # With a fold's map in place of any that saw the turn.
+    unfair: Collection[str] = ()  # The settings whose map saw it, and has no folds here.
+
+
+def held_out_for(turn: Turn, situation: Situation, rules: Rules) -> HeldOut:
     if not (rules.learned or rules.learned_scope):
-        return rules
-    return _held_out(turn.tenant_id, rules).rules_for(turn, situation)
+        return HeldOut(rules)
+    return _variants_of(turn.tenant_id, rules).for_turn(turn, situation)
 
 
-class _HeldOut:
+class _Variants:
     def __init__(self, tenant_id: int, rules: Rules) -> None:
         maps = {"learned_keywords": rules.learned, "learned_scope": rules.learned_scope}
         self._composition = rules.composition
-        self._variants: dict[tuple[tuple[str, int], ...], Rules] = {(): rules}
+        self._rules: dict[tuple[tuple[str, int], ...], Rules] = {(): rules}
         self._folds: dict[str, Folds] = {}
-        self._seen_elsewhere: list[Fingerprint] = []
+        self._fingerprints: dict[str, Fingerprint] = {}
         for setting in filter(maps.get, maps):
             learned: Learned = getattr(rules.composition, setting)
             runs = Learning.objects.filter(tenant=tenant_id, digest=learned.map.weights.digest)
             if stored := runs.values_list("folds", flat=True).last():
                 self._folds[setting] = Folds.model_validate_json(stored)
-            elif setting == "learned_keywords":
-                self._seen_elsewhere.append(Fingerprint(learned.map.fitted_to))
+            else:
+                self._fingerprints[setting] = Fingerprint(learned.map.fitted_to)
 
-    def rules_for(self, turn: Turn, situation: Situation) -> Rules | None:
-        if any(fitted_key(turn, situation) in seen for seen in self._seen_elsewhere):
-            return None
+    def for_turn(self, turn: Turn, situation: Situation) -> HeldOut:
+        words = words_key(situation)
         chosen = tuple(
-            (setting, folds.of[turn.conversation])
+            (setting, fold)
             for setting, folds in self._folds.items()
-            if turn.conversation in folds.of
+            if (fold := folds.of_conversation.get(turn.conversation, folds.of_words.get(words)))
+            is not None
         )
-        if chosen not in self._variants:
+        if chosen not in self._rules:
             composition = self._composition
             swapped = {
                 setting: getattr(composition, setting).with_weights(self._folds[setting].maps[fold])
                 for setting, fold in chosen
             }
-            self._variants[chosen] = Rules(composition.model_copy(update=swapped))
-        return self._variants[chosen]
+            self._rules[chosen] = Rules(composition.model_copy(update=swapped))
+        prints = self._fingerprints.items()
+        unfair = [setting for setting, seen in prints if fitted_key(turn, situation) in seen]
+        return HeldOut(self._rules[chosen], unfair)
 
 
-_held_out = lru_cache(maxsize=4)(_HeldOut)
+_variants_of = lru_cache(maxsize=4)(_Variants)

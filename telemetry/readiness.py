@@ -75,6 +75,7 @@ def scope_readiness(
     # One judgement of a hundred repeats says no more about the other messages than one does.
     marked = right + totals.wrong_refusals - totals.copied_marks
     passed = totals.turns - totals.unreplayable_turns - totals.off_topic_turns
+    passed -= totals.taught_scope_turns
     saving = (
         forecast.scope_saved + forecast.scope_would_save if forecast and forecast.priced else None
     )

@@ -42,7 +42,8 @@ def _replay_batch(tenant_id: int) -> int:
         return 0
     stale = _stale_rollups(tenant)
     digests = stale.filter(grain=Grain.DAY).values_list("rules", flat=True).distinct()
-    turns = list(Turn.objects.filter(tenant=tenant, judged_rules__in=list(digests))[:BATCH])
+    size = BATCH // 10 if tenant.live.rules.is_semantic else BATCH  # The lock is held meanwhile.
+    turns = list(Turn.objects.filter(tenant=tenant, judged_rules__in=list(digests))[:size])
     toolsets, tally = load_toolsets(turns), routing_tally()
     for turn in turns:
         tally.remove(turn)
@@ -50,6 +51,6 @@ def _replay_batch(tenant_id: int) -> int:
         tally.add(turn)
     save_all(Turn, turns)
     tally.save()
-    if len(turns) < BATCH:
+    if len(turns) < size:
         stale.filter(turns=0).delete()
     return len(turns)

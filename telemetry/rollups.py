@@ -61,6 +61,7 @@ ROUTING_COUNTERS: Mapping[str, Callable[[Turn], int]] = {
     "prompted_turns": lambda turn: bool(turn.fixed_by) and turn.counts_for_recall,
     "opening_turns": lambda turn: turn.is_opening and bool(turn.judged_label),
     "off_topic_turns": lambda turn: turn.off_topic,
+    "taught_scope_turns": lambda turn: turn.taught_scope,
     "right_refusals": lambda turn: turn.off_topic and turn.refusal_is_right is True,
     "wrong_refusals": lambda turn: turn.off_topic and turn.refusal_is_right is False,
     "copied_marks": lambda turn: turn.off_topic and turn.mark_is_copied,

@@ -1,6 +1,5 @@
 """Reads examples of what is in scope and what is not."""
 
-from collections.abc import Callable
 from typing import BinaryIO
 
 import msgspec
@@ -29,13 +28,15 @@ def _read_line(record: bytes) -> ScopeLine:
     return ScopeLine(text, line.in_scope)
 
 
-def read_scope_lines(file: BinaryIO, on_problem: Callable[[str], object]) -> list[ScopeLine]:
-    """Masked, and each only once. Raises MalformedError."""
+def read_scope_lines(file: BinaryIO) -> tuple[list[ScopeLine], list[str]]:
+    """The good lines, masked and each only once, and what is wrong with the others."""
     lines: dict[ScopeLine, None] = {}
-    for _, line in read_records(file, _read_line, on_problem):
+    problems: list[str] = []
+    for _, line in read_records(file, _read_line, problems.append):
         lines[line] = None
         if len(lines) > MOST_LINES:
             raise MalformedError(f"The file has more than {MOST_LINES:,} examples.")
     if not lines:
-        raise MalformedError('The file has no line like {"text": "…", "in_scope": true}.')
-    return list(lines)
+        expected = 'The file has no JSON line like {"text": "…", "in_scope": true}.'
+        raise MalformedError(" ".join([expected, *problems[:1]]))
+    return list(lines), problems

@@ -8,6 +8,7 @@ import msgspec
 from levers.core.conversation import REMEMBERED_TURNS, Exchange
 from levers.core.decision import Situation
 from levers.core.events import ExtensionEvent, ToolRoutingDecisionEvent, TurnProgressEvent
+from levers.deciding import can_decide
 from levers.models import Tenant
 from telemetry.bulk import save_all
 from telemetry.judging import judge, load_toolsets, situation_of
@@ -40,7 +41,10 @@ def store_turns(events: Sequence[TurnUpdate], tenants: Mapping[int, Tenant]) -> 
             _add_progress(turns[event.turn_id], event)
     toolsets = load_toolsets(turns.values())
     for turn in turns.values():
-        judge(turn, tenants[turn.tenant_id].live.rules, toolsets.get(turn.toolset))
+        rules = tenants[turn.tenant_id].live.rules
+        judge(turn, rules, toolsets.get(turn.toolset))
+        if not turn.judged_label and not can_decide(rules):
+            turn.judged_rules = ""  # Stale, so that it is replayed once the model is there.
         tally.add(turn)
     save_all(Turn, turns.values())
     tally.save()

@@ -15,6 +15,7 @@ from dashboard.api.compositions import DraftOut
 from dashboard.api.inputs import Body, check
 from dashboard.forms import ScopeFileForm
 from levers.catalogue import suggestions_for
+from levers.core.learned.schema import DEFAULT_RECALL
 from levers.models import Draft
 from telemetry.learning import runs
 from telemetry.models import Learning
@@ -24,7 +25,7 @@ router = Router()
 
 
 class LearnIn(Body):
-    recall: float | None = Field(None, description="By default as before, or else 0.99.")
+    recall: float = DEFAULT_RECALL
     semantic: bool = False
 
 

@@ -35,6 +35,8 @@ def advise(
             f"learned_keywords: its history is too short for a recall of {learned.recall}, so "
             "every tool is kept, whatever keywords it has."
         )
+    if (learned := composition.learned_scope) and not learned.point:
+        remarks.append("learned_scope: it had too few examples, so it is not used.")
     if composition.scope_filter_mode != "off" and not composition.has_scope:
         remarks.append("scope: it has no keywords, so every message is in scope.")
     return remarks
@@ -81,6 +83,8 @@ def _unknown_tools(composition: Composition, catalogue: Set[str]) -> Iterator[st
         groups = composition.capabilities.items()
         uses += [(f"capability {name}", tool) for name, group in groups for tool in group.tools]
         uses += [("keyword map", tool) for tool in sorted(mapped)]
+        if learned := composition.learned_keywords:
+            uses += [("struck_out", tool) for tool in learned.struck_out]
     strangers = [(place, tool) for place, tool in uses if tool not in known]
     source = "the catalogue" if catalogue else "the keyword map, and the catalogue is empty"
     for place, tool in strangers[:_MOST_SUGGESTIONS]:

@@ -8,7 +8,7 @@ from levers.core.learned.schema import LearnedMap
 from levers.core.validation import CompositionError
 
 Document = dict[str, Any]
-_WORD_SETS = ("tool_trigger_keywords.", "always_include_tools")
+_WORD_SETS = ("tool_trigger_keywords.", "always_include_tools", "never_learn")
 _LEARNED = ("learned_keywords", "learned_scope")
 # Weights make sense only together, so a map is shown and merged as one value.
 _MAPS = tuple(f"{setting}.map" for setting in _LEARNED)
@@ -63,7 +63,8 @@ def changes_between(
 
 def _map_shown(learned: Document) -> str:
     weights = LearnedMap.parse(learned).weights
-    return f"learned from {learned['turns']:,} examples (id {weights.digest[:6]})"
+    model = f" with {weights.embedding_model.name}" if weights.embedding_model else ""
+    return f"learned from {learned['turns']:,} examples{model} (id {weights.digest[:6]})"
 
 
 def _by_id(rows: list[Document] | None) -> Document:

@@ -14,7 +14,8 @@ from levers.core.fields import (
     Slug,
     Switch,
 )
-from levers.core.learned.schema import IN_SCOPE, Learned
+from levers.core.learned.schema import IN_SCOPE, Learned, Terms
+from levers.core.learned.striking import Strikes
 from levers.core.procedures import Procedure, check_procedures
 from levers.core.providers import by_longest_prefix
 from levers.core.roles import ModelConfig, Role
@@ -61,6 +62,7 @@ class LeverSettings(Schema):
     manifest_cache_position: Literal["volatile", "cached"] = "volatile"
     learned_keywords: Learned | None = None
     learned_scope: Learned | None = None
+    never_learn: Terms = []
 
     @classmethod
     def respelt(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -95,6 +97,9 @@ class LeverSettings(Schema):
     @property
     def learned_maps(self) -> tuple[Learned | None, Learned | None]:
         return self.learned_keywords, self.learned_scope
+
+    def strikes_in(self, learned: Learned | None) -> Strikes:
+        return Strikes.of(learned.struck_out if learned else {}, self.never_learn)
 
     @property
     def has_scope(self) -> bool:

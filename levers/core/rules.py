@@ -23,8 +23,12 @@ class Rules:
     def __init__(self, composition: Composition) -> None:
         self.composition = composition
         self.keywords = composition.tool_trigger_keywords
-        self.learned = LearnedRule.of(composition.learned_keywords)
-        self.learned_scope = LearnedRule.of(composition.learned_scope)
+        self.learned, self.learned_scope = (
+            LearnedRule(one.map.weights, one.point.cutoff, composition.strikes_in(one))
+            if one and one.point  # Too short a history gives no cut-off.
+            else None
+            for one in composition.learned_maps
+        )
         self.is_semantic = bool(self.learned and self.learned.embedding_model)
         self.has_scope = composition.has_scope
         self.keyworded = self.mapped = DomainTemplate(self.keywords).mapped_tools
@@ -64,7 +68,8 @@ class Rules:
             self.prerequisites,
             groups,
             self.scope_keywords,
-            [learned and learned.digest for learned in self.composition.learned_maps],
+            [rule and rule.digest for rule in (self.learned, self.learned_scope)],
+            self.composition.learned_keywords is None,
         ]
         return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:16]
 

@@ -108,11 +108,16 @@ def start_turn(
 
 def widened(kept: tuple[str, ...], request: Request, tenant: LiveTenant) -> set[str]:
     """A turn's subset, with whatever the text beside its tool results asks for."""
-    tools = set(kept)
+    tools, learned = set(kept), tenant.rules.learned
+    meaning = learned.no_meaning if learned else b""  # There is no waiting for a model here.
     for message in request.since_user_message:
         if message.role == "tool" and message.text:
             decision = decide(
-                tenant.rules, Situation(readable(message.text)), request.tools.toolset
+                tenant.rules,
+                Situation(readable(message.text)),
+                request.tools.toolset,
+                None,
+                meaning,
             )
             if decision.verdict.label == "action" or decision.capabilities:
                 offered = decision.offered

@@ -1,8 +1,6 @@
-"""The turns that a map is fitted to, and who each of them came from."""
+"""The turns that a map is fitted to."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import msgspec
@@ -17,9 +15,7 @@ from telemetry.models import Turn
 
 MOST_TURNS = 100_000
 _BATCH = 2000
-_FEWEST_SOURCES = 20
-_IDENTIFIER = re.compile(r"\b(?=\w*?\d)(?=\w*?[A-Za-z])\w{6,60}\b", re.ASCII)
-_FIELDS = ("tenant", "conversation", "end_user", "toolset", "called", "situation", "mode")
+_FIELDS = ("tenant", "conversation", "end_user", "toolset", "called", "situation", "reply", "mode")
 
 
 @dataclass(slots=True)
@@ -59,29 +55,3 @@ def examples_from(turns: QuerySet[Turn]) -> Iterator[tuple[Turn, Example]]:
                         bool(turn.fixed_by),
                     ),
                 )
-
-
-def sources_of(examples: Sequence[Example]) -> list[int]:
-    """A number for each example, shared by all that seem to come from one person.
-
-    One person's conversations are alike, so they must not vouch for one another, neither for a
-    map's recall nor for a word being common.
-    """
-    named: dict[str, set[str]] = {}
-    for example in examples:
-        found = _IDENTIFIER.findall(example.situation.message or "")
-        named.setdefault(example.conversation, set()).update(found)
-    mentions = Counter(name for names in named.values() for name in names)
-    # One that many conversations name is a product's, and not a customer's.
-    most = max(8, len(named) // 100)
-    people = {
-        conversation: max(rare, key=lambda name: (len(name), name), default=conversation)
-        for conversation, names in named.items()
-        for rare in [[name for name in names if mentions[name] <= most]]
-    }
-    people |= {example.conversation: example.end_user for example in examples if example.end_user}
-    # Some clients send one end user for everyone.
-    if len(set(people.values())) < _FEWEST_SOURCES:
-        people = {conversation: conversation for conversation in named}
-    numbers: dict[str, int] = {}
-    return [numbers.setdefault(people[one.conversation], len(numbers)) for one in examples]

@@ -1,6 +1,6 @@
 """Fits a map to all the examples, and one more without each fifth of them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from levers.core.learned.fingerprint import fingerprint_of
 from levers.core.learned.schema import LearnedMap, Weights
+from levers.core.learned.striking import Strikes
 from levers.core.tools import ToolDefinition
 from levers.embeddings import Embedder
-from telemetry.held_out import Folds
+from telemetry.held_out import Folds, words_key
 from telemetry.learning.calibration import Calibration
-from telemetry.learning.examples import Example, sources_of
+from telemetry.learning.examples import Example
 from telemetry.learning.fitting import fit
+from telemetry.learning.people import People
 from telemetry.learning.table import Table, tabulate
 from telemetry.learning.writing import write_down
 
@@ -29,27 +31,28 @@ class Lesson:
     examples: Sequence[Example]
     tools: Sequence[ToolDefinition]
     targets: Sequence[float]
-    struck_out: Mapping[str, Sequence[str]]
+    strikes: Strikes
     embedder: Embedder | None = None
     pairs: bool = False
 
 
 def cross_fit(lesson: Lesson, try_on: Trial, on_progress: Progress) -> tuple[LearnedMap, Folds]:
-    examples, sources = lesson.examples, sources_of(lesson.examples)
+    examples, people = lesson.examples, People(lesson.examples)
+    sources = people.sources()
     served = [source for one, source in zip(examples, sources, strict=True) if one.needed]
     if len(set(served)) < FOLDS or not lesson.tools:
         together = max(1, round(len(served) / max(1, len(set(served))), 2))
         nothing = LearnedMap(
             turns=len(examples), tool_turns=len(served), misses_together=together, weights=Weights()
         )
-        return nothing, Folds(maps=[], of={})
+        return nothing, Folds()
     definitions, table = tabulate(
-        examples, sources, lesson.tools, lesson.embedder, pairs=lesson.pairs
+        examples, sources, people.voices(), lesson.tools, lesson.embedder, pairs=lesson.pairs
     )
 
     def weights_from(part: Table) -> Weights:
         fitted = fit(definitions, part)
-        return write_down(fitted, definitions, part, lesson.struck_out, lesson.embedder)
+        return write_down(fitted, definitions, part, lesson.strikes, lesson.embedder)
 
     places, calibration, maps = _deal(table), Calibration(), []
     for fold in range(FOLDS):
@@ -73,8 +76,12 @@ def cross_fit(lesson: Lesson, try_on: Trial, on_progress: Progress) -> tuple[Lea
         weights=weights_from(table),
         fitted_to=fingerprint_of({example.key for example in examples if example.key}),
     )
-    stored = zip(examples, places.tolist(), strict=True)
-    return learned, Folds(maps=maps, of={one.conversation: fold for one, fold in stored if one.key})
+    dealt = list(zip(examples, places.tolist(), strict=True))
+    return learned, Folds(
+        maps=maps,
+        of_conversation={one.conversation: fold for one, fold in dealt if one.key},
+        of_words={words_key(one.situation): fold for one, fold in dealt},
+    )
 
 
 def _deal(table: Table) -> NDArray[np.intp]:

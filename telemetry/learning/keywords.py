@@ -28,7 +28,7 @@ from telemetry.held_out import Folds
 from telemetry.learning.calibration import Calibration
 from telemetry.learning.examples import Example, examples_from
 from telemetry.learning.folds import Lesson, Progress, cross_fit
-from telemetry.learning.writing import FEWEST_CALLS
+from telemetry.learning.keepers import FEWEST_CALLS
 
 CHARTED = (0.8, 0.85, 0.9, 0.93, 0.95, 0.96, 0.97, 0.98, 0.985, 0.99, 0.995, 0.998, 0.999)
 _NOT_WORTH_A_RISK = 0.01  # Seldom-called tools that come to this share of the tokens are all kept.
@@ -57,9 +57,8 @@ def learn_from(
     on_progress: Progress = lambda done: None,
 ) -> tuple[LearnedMap, Folds]:
     tools = _tools_to_judge(examples, catalogue)
-    learned = composition.learned_keywords
-    struck_out, model = learned.struck_out if learned else {}, embedder() if semantic else None
-    lesson = Lesson(examples, tools, (*CHARTED, recall), struck_out, model)
+    strikes = composition.strikes_in(composition.learned_keywords)
+    lesson = Lesson(examples, tools, (*CHARTED, recall), strikes, embedder() if semantic else None)
     return cross_fit(lesson, partial(_try_on, composition), on_progress)
 
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from levers.actors import Actor, Right
 from levers.core.composition import Composition
-from levers.core.learned.schema import SCOPE_RECALL, Learned, LearnedMap, recall_or_default
+from levers.core.learned.schema import DEFAULT_RECALL, SCOPE_RECALL, Learned, LearnedMap
 from levers.core.validation import CompositionError
 from levers.drafts import draft_of, edit_draft
 from levers.models import Draft, Tenant, Via
@@ -22,7 +22,7 @@ from telemetry.models import Learning
 from telemetry.scope_file import ScopeLine
 
 KEYWORDS, SCOPE = Learning.Setting.KEYWORDS, Learning.Setting.SCOPE
-_KEPT_RUNS = 5
+_KEPT_RUNS, _MOST_ATTEMPTS = 5, 3
 _SCHEDULE = Actor("schedule")
 
 
@@ -50,7 +50,12 @@ class Outcome(Struct):
 def start_keywords(
     tenant: Tenant, owner: User | None, recall: float | None, *, semantic: bool
 ) -> Learning:
-    recall = recall_or_default(recall, _composition(tenant, owner).learned_keywords)
+    """With no recall, the point that was chosen before is kept."""
+    if recall is None:
+        earlier = _composition(tenant, owner).learned_keywords
+        recall = earlier.recall if earlier else DEFAULT_RECALL
+    if not 0.5 <= recall < 1:
+        raise CompositionError(f"recall: must be from 0.5 to under 1, such as 0.99 (got {recall})")
     return tenant.learnings.create(setting=KEYWORDS, owner=owner, recall=recall, semantic=semantic)
 
 
@@ -67,7 +72,14 @@ def run(learning: Learning) -> Outcome:
     """It ends with a result whatever happens, or a failing run would be tried for ever."""
     outcome = Outcome("Learning failed. The server's log says why.")
     try:
+        if learning.attempts >= _MOST_ATTEMPTS:
+            raise CompositionError(
+                "It was cut short again and again. Has the server enough memory?"
+            )
+        learning.note(attempts=learning.attempts + 1)
         found, folds = _learn(learning)
+        learned = Learned(recall=learning.recall, map=found)
+        _check_not_a_loss(learning, learned)
         learning.note(
             digest=found.weights.digest, map=found.model_dump_json(), folds=folds.model_dump_json()
         )
@@ -75,11 +87,11 @@ def run(learning: Learning) -> Outcome:
             # If they have lost the right since, any editor can still take it.
             with suppress(PermissionDenied):
                 add_to_draft(learning, learning.owner, Actor.of(learning.owner, Via.AUTOMATION))
-        outcome = Outcome.of(Learned(recall=learning.recall, map=found))
+        outcome = Outcome.of(learned)
     except CompositionError as error:
         outcome = Outcome(str(error))
     finally:
-        learning.note(result=msgspec.to_builtins(outcome), lines="")
+        learning.note(result=msgspec.to_builtins(outcome), lines="", done=learning.total)
     _forget_old_runs(learning)
     return outcome
 
@@ -98,6 +110,17 @@ def _learn(learning: Learning) -> tuple[LearnedMap, Folds]:
         lines = msgspec.json.decode(learning.lines, type=list[ScopeLine])
         return learn_scope(tenant, composition, lines, on_progress)
     return learn_keywords(tenant, composition, learning.recall, learning.semantic, on_progress)
+
+
+def _check_not_a_loss(learning: Learning, learned: Learned) -> None:
+    """A forgotten file, or text that has expired, must not cost a map that works."""
+    live: Learned | None = getattr(learning.tenant.live.composition, learning.setting)
+    if live and live.point and not learned.point:
+        raise CompositionError(
+            f"{learned.map.turns:,} examples are too few for this recall, so the live map stays. "
+            f"It needs about {learned.map.turns_lacking_for(learned.recall):,} more "
+            + ("in scope." if learning.setting == SCOPE else "tool-using turns.")
+        )
 
 
 def applied_to(composition: Composition, learning: Learning) -> Composition:

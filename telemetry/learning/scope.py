@@ -7,7 +7,8 @@ from django.db.models import Q
 from levers.core.composition import Composition
 from levers.core.decision import Situation
 from levers.core.learned.rule import LearnedRule
-from levers.core.learned.schema import IN_SCOPE, SCOPE_RECALL, Learned, LearnedMap, Weights
+from levers.core.learned.schema import IN_SCOPE, SCOPE_RECALL, LearnedMap, Weights
+from levers.core.learned.striking import Strikes
 from levers.core.matching import Text
 from levers.core.tools import ToolDefinition, Toolset
 from levers.core.validation import CompositionError
@@ -36,8 +37,8 @@ def learn_scope(
             examples.append(example)
     if examples and all(example.needed for example in examples):
         raise CompositionError("No example is off topic. Mark some refusals right, or give a file.")
-    struck_out = composition.learned_scope.struck_out if composition.learned_scope else {}
-    lesson = Lesson(examples, _TOOLS, [SCOPE_RECALL], struck_out, pairs=True)
+    strikes = composition.strikes_in(composition.learned_scope)
+    lesson = Lesson(examples, _TOOLS, [SCOPE_RECALL], strikes, pairs=True)
     return cross_fit(lesson, _try_on, on_progress)
 
 
@@ -50,7 +51,7 @@ def _example(text: str, in_scope: bool, conversation: str) -> Example:
 def _try_on(
     weights: Weights, unseen: Iterable[tuple[Example, int, bytes]], calibration: Calibration
 ) -> None:
-    rule = LearnedRule(Learned(map=LearnedMap(weights=weights)), cutoff=0)
+    rule = LearnedRule(weights, 0, Strikes())
     for example, source, _ in unseen:
         worth = rule.scope_worth(Text.of(example.situation.message or ""))
         if example.needed:

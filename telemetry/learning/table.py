@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from levers.core.cues import Matchers, cue_of
 from levers.core.descriptions import IN_PARAMETERS, described_terms, distinctive_terms
 from levers.core.learned.features import Vocabulary
-from levers.core.learned.schema import MOST_CELLS, PLACES
+from levers.core.learned.schema import MOST_CELLS, MOST_TOOLS, PLACES
 from levers.core.matching import KeywordMatcher, Text
 from levers.core.terms import words_of_names
 from levers.core.tools import ToolDefinition
@@ -64,14 +64,16 @@ class Table:
 def tabulate(
     examples: Sequence[Example],
     sources: Sequence[int],
+    voices: Sequence[int],
     tools: Sequence[ToolDefinition],
     embed: Embed | None,
     *,
     pairs: bool,
 ) -> tuple[Definitions, Table]:
     described = [described_terms(tool) for tool in tools]
-    most = min(_MOST_TERMS, MOST_CELLS // (len(tools) + 1))
-    vocabulary = choose_vocabulary(examples, sources, set().union(*described), most, pairs=pairs)
+    # Calls and signs have rows too.
+    most = min(_MOST_TERMS, MOST_CELLS // (len(tools) + 1) - 2 * MOST_TOOLS - 100)
+    vocabulary = choose_vocabulary(examples, voices, set().union(*described), most, pairs=pairs)
     columns = {tool.name: column for column, tool in enumerate(tools)}
     lists = {example.toolset.digest: example.toolset for example in examples}
     places = {digest: place for place, digest in enumerate(lists)}

@@ -15,25 +15,31 @@ from telemetry.learning.examples import Example
 FEWEST_SOURCES = 3
 # A run with a digit, or one that `_`, `@`, `/` or `.` holds together: an id, a handle or a path.
 _CODE = re.compile(r"(?<![\w@/.-])(?=[\w@/.-]*?(?:[\d_@/]|\.\w))[\w@/.-]++", re.ASCII)
+_OBJECTS = Text.of(
+    """a all an it me my our some the these this us alle das den die ein eine einen mein meine mich
+    mir el il la le les lo los mi mon questa questo un una une"""
+).words
+# Any word with a capital may be a name. Two kinds are not: a noun after a German article, and a
+# verb that opens a sentence before its object.
 _NAME = regex.compile(
     r"""
-      (?<=[\p{L},:(]\ ?["'“]?) (?<!\b(?i:GERMAN)\ ) \b\p{Lu}\p{Ll}++
-    | \b\p{Lu}\p{Ll}++ (?=\ \p{Lu}\p{Ll}|,)
-    | (?<=\b(?i:name\ is|name's|i\ am|i'm|this\ is|mr\.?|mrs\.?|ms\.?|dr\.?)\ )
-      \p{L}++ (?:\ \p{L}++)?
-    """.replace("GERMAN", "d(?:er|ie|as|e[mns])|[dkms]?ein(?:e[mnrs]?)?|zu[mr]|[ai]m|alle"),
+    \b (?=\p{Lu}) (?<!\b(?i:d(?:er|ie|as|e[mns])|[dkms]?ein(?:e[mnrs]?)?|zu[mr]|[ai]m|alle)\ )
+    (?! (?<=(?:^|[.!?\n])\ ?) \p{Lu}\p{Ll}++\ (?:OBJECT)\b ) \p{L}++
+    """.replace("OBJECT", "|".join(_OBJECTS)),
     regex.VERBOSE,
+)
+_INTRODUCTION = re.compile(
+    r"\b(?:name is|name's|i am|i'm|this is|mrs?\.?|ms\.?|dr\.?) [^\W\d]+(?: [^\W\d]+)?", re.I
 )
 
 
 def without_names(text: str) -> str:
-    """German capitalises every noun, so a word after one of its articles is no name."""
-    return _NAME.sub(" ", _CODE.sub(" 0 a0 ", text))
+    return _NAME.sub(" ", _INTRODUCTION.sub(" ", _CODE.sub(" 0 a0 ", text)))
 
 
 def choose_vocabulary(
     examples: Sequence[Example],
-    sources: Sequence[int],
+    voices: Sequence[int],
     described: Set[str],
     most: int,
     *,
@@ -41,10 +47,10 @@ def choose_vocabulary(
 ) -> Vocabulary:
     """The words of the tools' own definitions, and the commonest of those that people said."""
     texts: dict[int, set[tuple[Place, str]]] = defaultdict(set)
-    for example, source in zip(examples, sources, strict=True):
-        texts[source].add(("message", example.situation.message or ""))
+    for example, voice in zip(examples, voices, strict=True):
+        texts[voice].add(("message", example.situation.message or ""))
         if history := example.situation.history:
-            texts[source].add(("reply", history[-1].reply))
+            texts[voice].add(("reply", history[-1].reply))
     votes = {place: Counter[str]() for place in ("message", "reply")}
     for said in texts.values():
         for place, counter in votes.items():

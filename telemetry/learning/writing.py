@@ -1,49 +1,52 @@
 """Writes fitted matrices down as the plain data that a version holds."""
 
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from levers.core.learned.features import KINDS, Kind
 from levers.core.learned.schema import (
     MOST_WEIGHT,
+    MOST_WEIGHTS,
     PLACES,
     EmbeddingModel,
     Leanings,
     Weights,
     as_weighted,
-    struck_for,
 )
+from levers.core.learned.striking import Strikes
 from levers.embeddings import Embedder
 from telemetry.learning.fitting import Fitted
+from telemetry.learning.keepers import describing_terms, sure_terms
 from telemetry.learning.table import Definitions, Table
 
 # How many weights a map may hold, by their least size. Slight ones matter only in a small map.
-_ROOM = {0.1: 20_000, 0.2: 100_000}
-FEWEST_CALLS = 3  # With fewer, a tool is also kept by the words of its definition.
-_KEYWORD_BUDGET = 0.1  # The share of past turns in which those words may keep it.
+_ROOM = {0.1: 20_000, 0.2: MOST_WEIGHTS}
 
 
 def write_down(
     fitted: Fitted,
     definitions: Definitions,
     table: Table,
-    struck_out: Mapping[str, Sequence[str]],
+    strikes: Strikes,
     embedder: Embedder | None,
 ) -> Weights:
     names, entries = (
         [*(tool.name for tool in definitions.tools), None],
         definitions.vocabulary.entries,
     )
-    struck = [struck_for(name, struck_out) for name in names]
+    struck = strikes.for_each(names)
     found: list[dict[Kind, list[tuple[str, float]]]] = [{kind: [] for kind in KINDS} for _ in names]
     for row, column, weight in zip(*_largest(fitted), strict=True):
         kind, term = entries[row]
         if kind not in PLACES or term not in struck[column]:
             found[column][kind].append((term, weight))
     model, meanings = _meanings(fitted, embedder)
-    keywords = [*_keywords(definitions, table), []]
+    keywords = [*describing_terms(definitions, table), []]
+    # A scope has no second request to keep, and one word must not let any message through it.
+    sure = [*sure_terms(definitions, table), []] if len(names) > 2 else [[], []]
+    shares = table.needed.sum(axis=0)
+    company = ((table.needed > 0).sum(axis=0) + 1) / (shares + 1)
     sizes = [tool.tokens for tool in definitions.tools]
     usual = max(1, sum(sizes) // max(1, sum(map(bool, sizes))))  # For a tool of unknown size.
     *tools, no_tool = (
@@ -56,6 +59,8 @@ def write_down(
             called=dict(weights["called"]),
             last_called=dict(weights["last_called"]),
             keywords=[word for word in keywords[column] if word not in struck[column]],
+            sure=[word for word in sure[column] if word not in struck[column]],
+            company=max(1, round(float(company[column]), 1)),
             meaning=meanings[column],
         )
         for column, (name, weights) in enumerate(zip(names, found, strict=True))
@@ -88,27 +93,3 @@ def _meanings(fitted: Fitted, embedder: Embedder | None) -> tuple[EmbeddingModel
         name=embedder.name, digest=embedder.digest, dimensions=dimensions, step=step
     )
     return model, packed
-
-
-def _keywords(definitions: Definitions, table: Table) -> list[list[str]]:
-    """For a tool that was seldom called, as many of its own words as cost little, rarest first."""
-    rows, turns = definitions.vocabulary.rows, table.features.shape[0]
-    by_term, calls = table.features.tocsc(), (table.needed > 0).sum(axis=0)
-
-    def turns_with(term: str) -> set[int]:
-        found = [rows[place][term] for place in PLACES if term in rows[place]]
-        spans = (by_term.indices[by_term.indptr[row] : by_term.indptr[row + 1]] for row in found)
-        return {turn for span in spans for turn in span.tolist()}
-
-    chosen: list[list[str]] = [[] for _ in definitions.tools]
-    for column in np.flatnonzero(calls[:-1] < FEWEST_CALLS):
-        reach, reached = (
-            {term: turns_with(term) for term in definitions.keywords[column]},
-            set[int](),
-        )
-        for term in sorted(reach, key=lambda term: (len(reach[term]), term)):
-            reached |= reach[term]
-            if len(reached) > _KEYWORD_BUDGET * turns:
-                break
-            chosen[column].append(term)
-    return chosen

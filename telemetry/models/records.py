@@ -57,11 +57,13 @@ class Turn(models.Model):
     counts_for_recall = models.BooleanField(default=False)
     missed = models.JSONField(null=True)  # Null when nothing was missed.
     off_topic = models.BooleanField(default=False)
+    taught_scope = models.BooleanField(default=False)  # It passes a scope that was fitted to it.
 
     # It was a miss until an edit, so it cannot show that the edited map is good. This is a digest
     # of the keywords that fixed it.
     fixed_by = models.CharField(max_length=8, blank=True)
     fair_under = models.CharField(max_length=16, blank=True)  # The rules before it became a miss.
+    missed_by_capability = models.BooleanField(default=False)  # Under any version.
     shown_as_miss = models.BooleanField(default=False)  # By the replay of a draft.
     refusal_is_right = models.BooleanField(null=True)  # The operator's mark.
     mark_is_copied = models.BooleanField(default=False)  # From a turn with the same words.

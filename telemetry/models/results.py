@@ -103,6 +103,7 @@ class Learning(Job):
     setting = models.CharField(max_length=20, choices=Setting)
     recall = models.FloatField()
     semantic = models.BooleanField(default=False)
+    attempts = models.PositiveSmallIntegerField(default=0)
     # Whose draft gets the map. Nobody's, when a command or the schedule asked for it.
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"

@@ -87,6 +87,7 @@ class RoutingRollup(Rollup):
     prompted_turns = models.BigIntegerField()
     opening_turns = models.BigIntegerField()
     off_topic_turns = models.BigIntegerField()
+    taught_scope_turns = models.BigIntegerField()
     right_refusals = models.BigIntegerField()
     wrong_refusals = models.BigIntegerField()
     copied_marks = models.BigIntegerField()

@@ -37,11 +37,16 @@ def test_the_button_makes_a_draft_that_is_published_at_the_chosen_point(editor):
     assert "On conversations that it had not seen" in page.text
     assert live().learned_keywords is None
     publish(
-        editor, recall="0.9", learn_every_days="7", never="Soon", **{"struck:get_order": "parcel"}
+        editor,
+        recall="0.9",
+        learn_every_days="7",
+        never_learn="Soon",
+        **{"struck:get_order": "parcel"},
     )
     learned = live().learned_keywords
     assert (learned.recall, live().learn_every_days) == (0.9, 7)
-    assert learned.struck_out == {"get_order": ["parcel"], "*": ["soon"]}
+    assert learned.struck_out == {"get_order": ["parcel"]}
+    assert live().never_learn == ["soon"]
 
 
 def test_other_editors_and_an_untouched_page_leave_the_map_alone(editor, learn):
@@ -54,8 +59,8 @@ def test_other_editors_and_an_untouched_page_leave_the_map_alone(editor, learn):
 
 def test_a_map_can_be_removed(editor, learn):
     learn()
-    publish(editor, remove="on")
-    assert live().learned_keywords is None
+    publish(editor, remove="on", never_learn="acme")
+    assert (live().learned_keywords, live().never_learn) == (None, ["acme"])
 
 
 def test_a_commands_map_waits_for_any_editor(editor, member, tenant):
@@ -72,6 +77,8 @@ def test_learning_needs_the_right_to_read_text(editor, member, tenant):
     for path in (PAGE + "start/", "/tenants/shop/learn-scope/start/", f"{API}/learn"):
         assert member("editor").post(path, {}, "application/json").status_code == 403
     assert not tenant.learnings.exists()
+    schedule = {"slug": "shop", "learn_every_days": 1}
+    assert member("editor").put(API, schedule, "application/json").status_code == 403
 
 
 def test_the_api_learns_into_the_draft(editor):

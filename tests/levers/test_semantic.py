@@ -10,6 +10,7 @@ from levers.catalogue import catalogue_toolset
 from levers.core.decision import Situation
 from levers.publishing import publish
 from levers.tenants import get_tenant
+from runtime.gateway.turns import widened
 from runtime.simulator import Call
 from telemetry.evidence import routing_totals
 from telemetry.tasks import replay_tenant
@@ -36,13 +37,21 @@ def test_it_understands_words_that_it_was_never_shown(rules):
         assert max(chances, key=chances.get) == tool
 
 
-def test_replay_waits_for_a_missing_model(rules, tmp_path, monkeypatch):
+def test_replay_waits_for_a_missing_model(rules, load, tmp_path, monkeypatch):
     tenant = get_tenant("shop")
     publish(tenant, tenant.live.composition.changed(always_include_tools=[]), OPS, None)
     with monkeypatch.context() as patch:
         patch.setenv(embeddings.VARIABLE, str(tmp_path))
+        load([shop.transcript("late", "my parcel", "get_order")])
         assert replay_tenant(tenant.pk) == 0
-    assert replay_tenant(tenant.pk) == 240
+    assert replay_tenant(tenant.pk) == 241
+
+
+def test_text_beside_a_tool_result_widens_the_turn_by_its_terms(rules):
+    results = shop.call_and_result("messages", "draw_chart")
+    results[1]["content"].append({"type": "text", "text": "where is my parcel"})
+    request = shop.read("messages", [shop.user("plot it"), *results])
+    assert "get_order" in widened(("draw_chart",), request, get_tenant("shop").as_live)
 
 
 def test_a_folder_serves_as_the_hub_does_and_another_model_does_not(rules, tmp_path, monkeypatch):

@@ -44,6 +44,14 @@ def totals(slug="shop"):
     return routing_totals([tenant])[tenant.pk]
 
 
+def odd_ones(label):
+    """Each has a word that three conversations share, so that only the whole fit can know it."""
+    for number in range(60):
+        word = "".join(chr(ord("a") + int(digit)) for digit in f"{number // 3:03}") + "word"
+        tool = list(history.ASKS)[number // 3 % 5]
+        yield shop.transcript(f"{label}{number}", f"now {word} {number}", tool)
+
+
 def test_it_learns_requests_follow_ups_and_other_scripts(load, learn):
     load(history.conversations())
     outcome = learn()
@@ -71,17 +79,16 @@ def test_a_tool_that_was_seldom_offered_is_always_kept(load, learn):
 
 
 def test_replay_gives_the_out_of_fold_figures_and_not_those_of_the_fit(load, learn):
-    def rare_word(number):  # Each is in three conversations, so only the whole fit can know it.
-        return "".join(chr(ord("a") + int(digit)) for digit in f"{number // 3:03}") + "word"
-
-    tools = list(history.ASKS)
-    odd = [shop.transcript(n, f"now {rare_word(n)}", tools[n // 3 % 5]) for n in range(60)]
-    load([*history.conversations(), *odd])
+    load([*history.conversations(), *odd_ones("a")])
     outcome, found = learn(0.9), totals()
     assert (found.recall, found.saved_share) == pytest.approx(
         (outcome.recall, outcome.saved_share), abs=1e-4
     )
-    in_sample = sum(tools[n // 3 % 5] not in decided(f"now {rare_word(n)}").kept for n in range(60))
+    asked = [
+        (one["messages"][0]["content"], one["messages"][1]["tool_calls"][0])
+        for one in odd_ones("a")
+    ]
+    in_sample = sum(call["function"]["name"] not in decided(text).kept for text, call in asked)
     assert in_sample < found.missed_turns / 2
 
 
@@ -134,7 +141,7 @@ def test_learning_again_gives_the_same_map(load, learn):
     assert get_tenant("shop").live.number == version
 
 
-@pytest.mark.parametrize(("count", "lacking"), [(0, 200), (3, 197), (60, 39)])
+@pytest.mark.parametrize(("count", "lacking"), [(0, 99), (3, 96), (60, 39)])
 def test_with_too_little_history_it_keeps_all_and_says_how_much_it_lacks(
     load, learn, count, lacking
 ):
@@ -158,7 +165,9 @@ def test_a_tenant_that_stores_no_text_is_told_so(learn):
 def test_the_map_holds_nothing_personal_and_no_stop_word(load, learn):
     said = "Hi, Zebulon Quackenbush here, at 9 Larkspur Lane, id zq_harrow_77, zeb@fernhill.org"
     named = [shop.transcript(n, f"{said}. My parcel?", "get_order") for n in range(40)]
-    ill = [shop.transcript(f"i{n}", "parcel of insulin for K48213X", "get_order") for n in range(7)]
+    ill = [
+        shop.transcript(f"i{n}", "parcel of insulin for K48213X", "get_order") for n in range(12)
+    ]
     load([*history.conversations(), *named, *ill, shop.transcript("o", "my ocelot", "bash")])
     learn()
     weights = json.dumps(get_tenant("shop").live.document["learned_keywords"]["map"]["weights"])
@@ -184,6 +193,12 @@ def test_the_map_holds_nothing_personal_and_no_stop_word(load, learn):
         ("Book it for Élodie Durand", "élodie durand", "book"),
         ("my name is john smith, refund it", "john smith", "refund"),
         ("Maria, your flight left", "maria", "flight"),
+        (
+            "Kowalczyk here. Cancel my booking HXDUBJ. Regards,\nOkonkwo",
+            "kowal hxdubj okon",
+            "cancel",
+        ),
+        ("Zebulon wants seats for JOHN McKAY", "zebulon john kay", "seats"),
         ("Wie ist das Wetter in Kassel", "kassel", "wetter"),
         ("open /home/jdoe/taxes.pdf or jdoe.example.com", "jdoe taxes", "open"),
     ],
@@ -194,15 +209,70 @@ def test_names_and_identifiers_cast_no_vote(text, gone, left):
     assert not any(word in plain for word in gone.split())
 
 
+def test_one_end_user_is_one_voice_also_among_few(load, learn, tenant):
+    load(history.conversations(120))
+    load([shop.transcript(f"i{n}", f"my insulin parcel {n}", "get_order") for n in range(5)])
+    for turn in tenant.turns.all():
+        tenant.turns.filter(pk=turn.pk).update(
+            end_user=turn.conversation[:2] if turn.conversation[0] == "c" else "i"
+        )
+    learn(0.8)
+    assert (
+        "insu"
+        not in get_tenant("shop").live.composition.learned_keywords.map.weights.model_dump_json()
+    )
+
+
+def test_a_history_that_was_imported_twice_does_not_vouch_for_itself(load, learn):
+    load([*history.conversations(), *odd_ones("a")])
+    once = learn(0.9)
+    missed = totals().missed_turns
+    load(odd_ones("b"))
+    assert totals().missed_turns > 1.5 * missed
+    load(odd_ones("c"))
+    assert learn(0.9).saved_share < once.saved_share
+
+
+def test_a_fix_to_a_capability_is_not_the_learned_maps_to_claim(load, learn):
+    groups = {
+        "a": {"keywords": ["the"], "tools": ["bash"]},
+        "b": {"keywords": ["zzz"], "tools": ["draw_chart"]},
+    }
+    load(history.conversations())
+    learn()
+    edit(capabilities=groups)
+    missed = totals().missed_turns
+    edit(capabilities=groups | {"b": groups["b"] | {"keywords": ["plot"]}})
+    assert totals().prompted_turns == missed - totals().missed_turns > 0
+
+
+def test_two_requests_in_one_message_keep_both_tools(load, learn):
+    load(history.conversations())
+    learn()
+    kept = decided("select from the table, count the rows, then reboot").kept
+    assert {"mysql_query", "restart_service"} <= set(kept)
+
+
+def test_a_map_that_works_is_not_replaced_by_one_from_too_little(learn):
+    learn(scope=history.scope_lines())
+    assert "the live map stays" in learn(scope=[]).problem
+    assert get_tenant("shop").live.composition.has_scope
+
+
+def test_a_run_that_keeps_being_cut_short_is_given_up(tenant):
+    runs.start_keywords(tenant, None, None, semantic=False).note(attempts=3)
+    assert "cut short" in runs.run(tenant.learnings.get()).problem
+
+
 def test_struck_terms_stay_out_of_the_next_map(load, learn):
     load(history.conversations())
     learn()
     learned = get_tenant("shop").live.document["learned_keywords"]
-    edit(learned_keywords=learned | {"struck_out": {"*": ["parcel"]}})
+    edit(learned_keywords=learned | {"struck_out": {"bash": ["plot"]}}, never_learn=["parcel"])
     learn()
     stored = get_tenant("shop").live.composition.learned_keywords
-    assert stored.struck_out == {"*": ["parcel"]}
-    assert "parce" not in stored.map.model_dump_json(exclude={"fitted_to"})
+    assert stored.struck_out == {"bash": ["plot"]}
+    assert "parc" not in stored.map.model_dump_json(exclude={"fitted_to"})
 
 
 @pytest.mark.parametrize("together", [1, 4])
@@ -310,6 +380,14 @@ class TestScope:
         assert learn(scope=[]).turns > 250
         assert decided("wrap a gift, number 99").in_scope
         assert not decided("a joke about rivers").in_scope
+
+    def test_without_its_folds_it_gets_no_credit_for_what_it_saw(self, load, learn, tenant):
+        load(history.conversations())
+        learn(scope=history.scope_lines())
+        assert totals().taught_scope_turns == 0
+        tenant.learnings.all().delete()
+        edit(scope={"keywords": ["gift"]})
+        assert totals().taught_scope_turns > 200
 
     def test_the_file_is_not_kept(self, learn, tenant):
         learn(scope=history.scope_lines())

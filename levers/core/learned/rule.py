@@ -1,10 +1,13 @@
 """A learned map with its cut-off, ready to decide with."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from levers.core.learned.features import EarlierTurn
-from levers.core.learned.schema import IN_SCOPE, Learned
+from levers.core.learned.schema import IN_SCOPE, EmbeddingModel, Weights
+from levers.core.learned.striking import Strikes
 from levers.core.matching import Text
 
 if TYPE_CHECKING:
@@ -13,27 +16,30 @@ if TYPE_CHECKING:
 _ONLY_SCOPE = frozenset([IN_SCOPE])
 
 
+@dataclass(frozen=True, eq=False)
 class LearnedRule:
-    def __init__(self, learned: Learned, cutoff: float) -> None:
-        self._learned, self.cutoff = learned, cutoff
-        self.embedding_model = learned.map.weights.embedding_model
-        self._scorer: Scorer | None = None
-
-    @classmethod
-    def of(cls, learned: Learned | None) -> "LearnedRule | None":
-        """None also for a map whose history was too short to give it a cut-off."""
-        return cls(learned, learned.point.cutoff) if learned and learned.point else None
+    weights: Weights
+    cutoff: float
+    strikes: Strikes
 
     @property
-    def scorer(self) -> "Scorer":
-        if self._scorer is None:
-            from levers.core.learned.scoring import scorer_of
+    def embedding_model(self) -> EmbeddingModel | None:
+        return self.weights.embedding_model
 
-            struck = sorted(
-                (tool, tuple(terms)) for tool, terms in self._learned.struck_out.items()
-            )
-            self._scorer = scorer_of(self._learned.map.weights, tuple(struck))
-        return self._scorer
+    @property
+    def digest(self) -> tuple[object, ...]:
+        return self.weights.digest, self.cutoff, self.strikes
+
+    @cached_property
+    def scorer(self) -> "Scorer":
+        from levers.core.learned.scoring import scorer_of
+
+        return scorer_of(self.weights, self.strikes)
+
+    @property
+    def no_meaning(self) -> bytes:
+        """An embedding that says nothing, so that the terms alone decide."""
+        return bytes(2 * self.embedding_model.dimensions if self.embedding_model else 0)
 
     def weigh(
         self,
@@ -43,7 +49,7 @@ class LearnedRule:
         meaning: bytes,
     ) -> "Weighing | None":
         """None where the map cannot tell, so that no tool is ruled out."""
-        if text is None or (self.embedding_model and not meaning):
+        if text is None or len(meaning) != len(self.no_meaning):
             return None
         weighing = self.scorer.weigh(text, earlier, tools, meaning)
         return weighing if weighing.features.is_familiar else None

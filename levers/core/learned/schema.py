@@ -2,25 +2,35 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Annotated, Literal, Self, get_args
 
 import msgspec
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    StringConstraints,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from levers.core.fields import Name
-from levers.core.learned.words import for_reading, with_prefix
+from levers.core.learned.words import for_reading
 from levers.core.matching import normalize
-from levers.core.validation import CompositionError, Schema
+from levers.core.validation import Schema
 
 DEFAULT_RECALL = 0.99
 # Set under the promised 1% of false refusals, so that chance does not take a sample past that.
 SCOPE_RECALL = 0.993
-IN_SCOPE = "in_scope"  # A scope is learned as a map with this one tool.
-EVERY_TOOL = "*"
-MOST_TOOLS, MOST_CELLS = 2000, 40_000_000  # A map decides as one table of terms by tools.
-MOST_WEIGHT = 99.9
+IN_SCOPE = "ours"  # A scope is learned as a map with this one tool.
+MOST_TOOLS, MOST_WEIGHTS, MOST_KEYWORDS = 2000, 100_000, 100_000
+MOST_CELLS = 50_000_000  # A map decides as one table of terms by tools.
+MOST_WEIGHT, TELLING_WEIGHT = 99.9, 1.0
 # A tool is judged once it has been called this often, or offered in this many tool-using turns.
 ENOUGH_CALLS, ENOUGH_OFFERS = 5, 200
 
@@ -30,16 +40,31 @@ PLACES: tuple[Place, ...] = get_args(Place)
 
 # One string and not a mapping: a map has up to 100,000 weights, and a version is read, compared
 # and copied far more often than it is taken apart. It also keeps the strongest terms first.
-_WEIGHTED = r"^(?:[^\s:\x00]+:-?[0-9]{1,2}(?:\.[0-9])?(?:\s+|$))*$"
-Weighted = Annotated[str, StringConstraints(strip_whitespace=True, pattern=_WEIGHTED)]
+_PAIR = r"[^\s:\x00\x1c-\x1f]+:-?[0-9]{1,2}(?:\.[0-9])?"
+_TERM = re.compile(r"([^\s:]+):")
+
+
+def _naming_the_bad_pair(value: object, check: ValidatorFunctionWrapHandler) -> str:
+    try:
+        return str(check(value))
+    except ValidationError:
+        bad = next((pair for pair in str(value).split(" ") if not re.fullmatch(_PAIR, pair)), value)
+        raise ValueError(f"{bad!r:.80} is not a term and its weight, such as refund:2.5") from None
+
+
+Weighted = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, pattern=rf"^(?:{_PAIR}(?:\s+|$))*$"),
+    WrapValidator(_naming_the_bad_pair),
+]
 Base64 = Annotated[str, StringConstraints(pattern=r"^(?:[A-Za-z0-9+/]{4})*$")]
 Weight = Annotated[float, Field(ge=-MOST_WEIGHT, le=MOST_WEIGHT)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Recall = Annotated[float, Field(ge=0.5, lt=1)]
 Term = Annotated[Name, AfterValidator(normalize)]
+Terms = Annotated[list[Term], AfterValidator(lambda terms: sorted(set(terms)))]
 StruckOut = Annotated[
-    dict[Name, list[Term]],
-    AfterValidator(lambda struck: {tool: sorted(set(it)) for tool, it in struck.items() if it}),
+    dict[Name, Terms], AfterValidator(lambda struck: {k: v for k, v in struck.items() if v})
 ]
 
 
@@ -54,11 +79,6 @@ def as_weighted(weights: Iterable[tuple[str, float]]) -> str:
     return " ".join([f"{term}:{weight:.1f}" for term, weight in ordered])
 
 
-def struck_for(tool: str | None, struck_out: Mapping[str, Iterable[str]]) -> set[str]:
-    words = (*struck_out.get(tool or EVERY_TOOL, ()), *struck_out.get(EVERY_TOOL, ()))
-    return {term for word in words for term in with_prefix(word)}
-
-
 class Leanings(Schema):
     """What speaks for and against one tool, in log-odds."""
 
@@ -69,12 +89,14 @@ class Leanings(Schema):
     reply: Weighted = ""
     called: dict[Name, Weight] = {}  # By a tool that was called in a remembered turn.
     last_called: dict[Name, Weight] = {}
-    keywords: list[Term] = []  # From its description. Any one keeps a tool that is seldom called.
+    sure: list[Name] = []  # Nearly always said for it, so any one keeps it beside another request.
+    keywords: list[Name] = []  # From its description. Any one keeps a tool that is seldom called.
+    company: float = Field(default=1, ge=1, le=MOST_TOOLS)  # Tools called in each of its turns.
     meaning: Base64 = ""  # A signed byte for each dimension of the embedding.
 
-    def telling_terms(self, most: int) -> list[str]:
-        ranked = [term for term, weight in weights_in(self.message) if weight > 0]
-        return for_reading(list(dict.fromkeys([*ranked, *self.keywords])))[:most]
+    def telling_terms(self) -> list[str]:
+        ranked = [term for term, weight in weights_in(self.message) if weight >= TELLING_WEIGHT]
+        return for_reading(list(dict.fromkeys([*self.keywords, *ranked])))
 
 
 class EmbeddingModel(Schema):
@@ -95,6 +117,26 @@ class Weights(Schema):
         for name, leanings in [*self.tools.items(), ("no_tool", self.no_tool)]:
             if len(leanings.meaning) != size:
                 raise ValueError(f"the `meaning` of {name} does not fit the `embedding_model`")
+        return self
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        """Every gateway holds its table in memory."""
+        outcomes = [*self.tools.values(), self.no_tool]
+        texts = {place: [getattr(one, place) for one in outcomes] for place in PLACES}
+        calls = [[one.called for one in outcomes], [one.last_called for one in outcomes]]
+        weights = sum(text.count(":") for text in chain(*texts.values())) + sum(
+            map(len, chain(*calls))
+        )
+        if (
+            weights > MOST_WEIGHTS
+            or sum(len(o.sure + o.keywords) for o in outcomes) > MOST_KEYWORDS
+        ):
+            raise ValueError(f"a map has at most {MOST_WEIGHTS:,} weights, and as many keywords")
+        if weights * len(outcomes) > MOST_CELLS:
+            terms = sum(len(set(_TERM.findall(" ".join(each)))) for each in texts.values())
+            if (terms + sum(len(set(chain(*each))) for each in calls)) * len(outcomes) > MOST_CELLS:
+                raise ValueError(f"a map's terms times its tools may come to {MOST_CELLS:,}")
         return self
 
     @cached_property
@@ -130,7 +172,7 @@ class LearnedMap(Schema):
     def turns_lacking_for(self, recall: float) -> int:
         """For a recall that has no point."""
         needed = math.ceil(round(self.misses_together * recall / (1 - recall), 6))
-        return max(1, max(needed, 0 if self.weights.tools else ENOUGH_OFFERS) - self.tool_turns)
+        return max(1, (needed if needed > self.tool_turns else ENOUGH_OFFERS) - self.tool_turns)
 
 
 class Learned(Schema):
@@ -144,18 +186,5 @@ class Learned(Schema):
     def point(self) -> Point | None:
         return self.map.point_for(self.recall)
 
-    @property
-    def digest(self) -> tuple[object, ...]:
-        return self.map.weights.digest, self.point and self.point.cutoff, self.struck_out
-
     def with_weights(self, weights: Weights) -> "Learned":
         return self.model_copy(update={"map": self.map.model_copy(update={"weights": weights})})
-
-
-def recall_or_default(asked: float | None, earlier: Learned | None) -> float:
-    """Learning again keeps the point that was chosen before."""
-    if asked is None:
-        return earlier.recall if earlier else DEFAULT_RECALL
-    if not 0.5 <= asked < 1:
-        raise CompositionError(f"recall: must be from 0.5 to under 1, such as 0.99 (got {asked})")
-    return asked

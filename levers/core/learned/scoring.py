@@ -1,21 +1,24 @@
 """Weighs a turn with a learned map. Only tenants that have one pay for importing NumPy."""
 
+import math
 from base64 import b64decode
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from levers.core.learned.features import KINDS, EarlierTurn, Features, Kind, Vocabulary
-from levers.core.learned.schema import PLACES, Leanings, Weights, struck_for, weights_in
+from levers.core.learned.schema import PLACES, TELLING_WEIGHT, Leanings, Weights, weights_in
+from levers.core.learned.striking import Strikes, Struck
 from levers.core.learned.words import for_reading
 from levers.core.matching import Text
 
 Vector = NDArray[np.float32]
-_TELLING = 1.0  # The weight from which a term of the message is said to ask for a tool.
 _MOST_TERMS = 4
+_KEEPS = 1000  # More than any weight, so that a term that keeps a tool by itself is named first.
 _CONTEXT: dict[Kind, str] = {
     "message": "{}",
     "earlier": "{} (said earlier)",
@@ -25,7 +28,7 @@ _CONTEXT: dict[Kind, str] = {
 }
 
 
-def _entries(leanings: Leanings, struck: set[str]) -> Iterator[tuple[Kind, str, float]]:
+def _entries(leanings: Leanings, struck: Struck) -> Iterator[tuple[Kind, str, float]]:
     for place in PLACES:
         pairs = weights_in(getattr(leanings, place))
         yield from ((place, term, weight) for term, weight in pairs if term not in struck)
@@ -33,30 +36,41 @@ def _entries(leanings: Leanings, struck: set[str]) -> Iterator[tuple[Kind, str, 
     yield from (("last_called", *pair) for pair in leanings.last_called.items())
 
 
+def _keepers(leanings: Leanings, struck: Struck) -> Iterator[tuple[Kind, str, float]]:
+    for place in PLACES:
+        words = leanings.keywords + leanings.sure if place == "message" else leanings.keywords
+        yield from ((place, word, math.inf) for word in words if word not in struck)
+
+
 class Scorer:
     """A map as one table: a row for each term, and a column for each tool and for "no tool"."""
 
-    def __init__(self, weights: Weights, struck_out: Mapping[str, Sequence[str]]) -> None:
+    def __init__(self, weights: Weights, strikes: Strikes) -> None:
         self.tools = sorted(weights.tools)
         self.columns = {tool: column for column, tool in enumerate(self.tools)}
         outcomes = [*map(weights.tools.__getitem__, self.tools), weights.no_tool]
-        struck = [struck_for(tool, struck_out) for tool in (*self.tools, None)]
+        struck = strikes.for_each([*self.tools, None])
         entries = [list(_entries(*pair)) for pair in zip(outcomes, struck, strict=True)]
-        keywords = [set(one.keywords) - gone for one, gone in zip(outcomes, struck, strict=True)]
-        terms = {kind: set().union(*keywords if kind in PLACES else ()) for kind in KINDS}
-        for column_entries in entries:
-            for kind, term, _ in column_entries:
-                terms[kind].add(term)
+        keepers = [list(_keepers(*pair)) for pair in zip(outcomes[:-1], struck, strict=False)]
+        terms: dict[Kind, set[str]] = {kind: set() for kind in KINDS}
+        for kind, term, _ in chain(*entries, *keepers):
+            terms[kind].add(term)
         self.vocabulary = Vocabulary(terms)
         rows = self.vocabulary.rows
-        self.tenths = np.zeros((len(self.vocabulary.entries), len(outcomes)), np.int16)
+        weighted = [[rows[kind][term] for kind, term, _ in found] for found in entries]
+        # Terms that only keep a tool share the first row of the table, which stays empty.
+        distinct = np.unique(np.fromiter(chain(*weighted), np.intp))
+        self._places = np.zeros(len(self.vocabulary.entries), np.intp)
+        self._places[distinct] = np.arange(len(distinct)) + 1
+        self._tenths = np.zeros((len(distinct) + 1, len(outcomes)), np.int16)
         for column, found in enumerate(entries):
-            places = [rows[kind][term] for kind, term, _ in found]
-            self.tenths[places, column] = [round(weight * 10) for _, _, weight in found]
+            tenths = [round(weight * 10) for _, _, weight in found]
+            self._tenths[self._places[weighted[column]], column] = tenths
         self.kept_by: dict[int, list[int]] = {}
-        for column, words in enumerate(keywords[:-1]):
-            for row in (rows[place][word] for place in PLACES for word in words):
-                self.kept_by.setdefault(row, []).append(column)
+        for column, found in enumerate(keepers):
+            for kind, term, _ in found:
+                self.kept_by.setdefault(rows[kind][term], []).append(column)
+        self.company = np.array([one.company for one in outcomes[:-1]], np.float32)
         self._base = np.array([one.base for one in outcomes], np.float32)
         self._log_tokens = np.log([one.tokens for one in outcomes[:-1]], dtype=np.float32)
         self._meanings: Vector | None = None
@@ -75,7 +89,7 @@ class Scorer:
         self, text: Text, earlier: Sequence[EarlierTurn], offered: frozenset[str], meaning: bytes
     ) -> "Weighing":
         features = self.vocabulary.features(text, earlier)
-        table = self.tenths.take(features.rows, axis=0).astype(np.float32)
+        table = self._tenths.take(self._places.take(features.rows), axis=0).astype(np.float32)
         odds = np.array(features.strengths, np.float32) @ table
         odds *= 0.1
         odds += self._base_among(offered)
@@ -85,14 +99,15 @@ class Scorer:
         chances = np.exp(odds)
         total = chances.sum()
         worth = odds[:-1] - self._log_tokens - np.log(total)
-        for row in self.kept_by.keys() & features.rows if self.kept_by else ():
-            worth[self.kept_by[row]] = np.inf
+        for row in self.kept_by.keys() & features.rows:
+            for column in self.kept_by[row]:
+                worth[column] = np.inf
         return Weighing(self, features, table, chances / total, worth)
 
 
 @lru_cache(maxsize=32)  # A base's followers, and versions that only switch a mode, share one.
-def scorer_of(weights: Weights, struck_out: tuple[tuple[str, tuple[str, ...]], ...]) -> Scorer:
-    return Scorer(weights, dict(struck_out))
+def scorer_of(weights: Weights, strikes: Strikes) -> Scorer:
+    return Scorer(weights, strikes)
 
 
 @dataclass(slots=True, eq=False)
@@ -113,8 +128,10 @@ class Weighing:
         ]
 
     def likely(self, chance: float) -> dict[str, float]:
-        columns = (self.chances[:-1] >= chance).nonzero()[0].tolist()
-        return {self.scorer.tools[column]: float(self.chances[column]) for column in columns}
+        """By the chance of being among the turn's calls, which several tools can each have."""
+        chances = self.chances[:-1] * self.scorer.company
+        columns = (chances >= chance).nonzero()[0].tolist()
+        return {self.scorer.tools[column]: float(chances[column]) for column in columns}
 
     def asking_for(self, tool: str) -> tuple[str, ...]:
         """The message's telling terms for a tool, the strongest first."""
@@ -124,16 +141,17 @@ class Weighing:
             self.table[:count, self.scorer.columns[tool]].tolist(),
         )
         ranked = sorted(zip(tenths, rows, strict=True), reverse=True)
-        terms = [entries[row][1] for weight, row in ranked if weight >= _TELLING * 10]
+        terms = [entries[row][1] for weight, row in ranked if weight >= TELLING_WEIGHT * 10]
         return tuple(for_reading(terms)[:_MOST_TERMS])
 
     def speaking_for(self, tool: str) -> list[str]:
         """All that adds most to a tool's chance, from the message or from before it."""
         scorer, column = self.scorer, self.scorer.columns[tool]
         added: dict[str, tuple[float, Kind]] = {}
-        for row, strength in zip(self.features.rows, self.features.strengths, strict=True):
-            is_keyword = column in scorer.kept_by.get(row, ())
-            amount = np.inf if is_keyword else strength * int(scorer.tenths[row, column])
+        amounts = (self.table[:, column] * self.features.strengths).tolist()
+        for row, amount in zip(self.features.rows, amounts, strict=True):
+            if column in scorer.kept_by.get(row, ()):
+                amount = max(amount, 0) + _KEEPS
             kind, term = scorer.vocabulary.entries[row]
             if amount > added.get(term, (0, kind))[0]:
                 added[term] = amount, kind

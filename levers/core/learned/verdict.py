@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from levers.core.learned.scoring import Weighing
 
 # A tool is kept on a slight chance, but L1 and the memory filter act only on a likely one.
-_LIKELY_IF_NAMED, _LIKELY = 0.3, 0.5
+_LIKELY_IF_NAMED, _LIKELY = 0.4, 0.5
 
 
 def learned_verdict(
@@ -22,16 +22,13 @@ def learned_verdict(
         label: Label = "action" if own.label == "action" else "ambiguous"
         return replace(own, label=label, confidence=min(own.confidence, UNSURE))
     matches, topic = dict(own.matched_tool_keywords), set(own.inherited_tools & keyworded)
-    likely = weighing.likely(_LIKELY_IF_NAMED)
-    for tool, chance in likely.items():
+    likely, no_tool = weighing.likely(_LIKELY_IF_NAMED), weighing.chance_of_no_tool
+    for tool, chance in likely.items() if no_tool < _LIKELY else ():
         if terms := weighing.asking_for(tool):
             matches.setdefault(tool, terms)
         elif chance >= _LIKELY and len(weighing.features.rows) > weighing.features.from_message:
             topic.add(tool)
-    possible, no_tool = (
-        frozenset((*weighing.worth_keeping(cutoff), *likely)),
-        weighing.chance_of_no_tool,
-    )
+    possible = frozenset((*weighing.worth_keeping(cutoff), *likely))
     if matches or topic or no_tool < _LIKELY:
         label, confidence = "action", max(1 - no_tool, _LIKELY)
     else:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from levers.core.matching import UNSPACED_RUN, Text
 from levers.core.terms import STOP_WORDS
 
-PREFIX_LETTERS = 5
+PREFIX_LETTERS = 4
 SIGN = "#"  # A term that starts with it is a trait of the text, and no word of it.
 PAIR = "+"  # Joins two neighbouring words. They help a scope, and do nothing for routing.
 _LONGEST_WORD = 30
@@ -39,7 +39,7 @@ def _terms_of_word(word: str) -> tuple[str, ...]:
 
 
 def terms_in(text: Text, *, pairs: bool = False) -> set[str]:
-    """Words, their first letters as `refun*`, and signs. Unspaced scripts give short runs."""
+    """Words, their first letters as `refu*`, and signs. Unspaced scripts give short runs."""
     terms = set[str]().union(
         *[_terms_of_word(word) for word in text.words if len(word) <= _LONGEST_WORD]
     )
@@ -64,5 +64,5 @@ def with_prefix(word: str) -> set[str]:
 
 def for_reading(terms: list[str]) -> list[str]:
     """Without signs, and without a prefix whose word is there too."""
-    covered = {word[:PREFIX_LETTERS] + "*" for word in terms if not word.endswith("*")}
+    covered = {word[:PREFIX_LETTERS] + "*" for word in terms if word.isalpha()}
     return [term for term in terms if term not in covered and not term.startswith(SIGN)]

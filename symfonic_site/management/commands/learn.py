@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from levers.core.learned.schema import DEFAULT_RECALL
 from levers.tenants import get_tenant
 from symfonic_site.management.base import LeversCommand
 from symfonic_site.management.learning import learn_here
@@ -15,12 +16,12 @@ class Command(LeversCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("tenant")
         parser.add_argument(
-            "--recall", type=float, metavar="R", help="by default the live map's, or else 0.99"
+            "--recall", type=float, default=DEFAULT_RECALL, metavar="R", help="by default 0.99"
         )
         parser.add_argument("--semantic", action="store_true", help="add the embedding model")
         parser.add_argument("--publish", action="store_true", help="without it, make a draft")
 
-    def handle(self, *args: Any, tenant: str, recall: float | None, **options: Any) -> None:
+    def handle(self, *args: Any, tenant: str, recall: float, **options: Any) -> None:
         start = partial(
             start_keywords, get_tenant(tenant), None, recall, semantic=options["semantic"]
         )

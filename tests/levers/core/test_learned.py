@@ -8,6 +8,7 @@ from levers.core.conversation import Exchange
 from levers.core.decision import Situation, decide
 from levers.core.explanation import explain_tools
 from levers.core.learned.fingerprint import Fingerprint, fingerprint_of
+from levers.core.learned.striking import Struck
 from levers.core.learned.words import terms_in
 from levers.core.matching import Text
 from levers.core.rules import Rules
@@ -17,7 +18,7 @@ from levers.core.validation import CompositionError
 from tests import history, shop
 
 TOOLS = {
-    "issue_refund": {"message": "money:20 reimb*:20 reimburse:5 charge:6", "earlier": "money:40"},
+    "issue_refund": {"message": "money:20 reim*:20 reimburse:5 charge:6", "earlier": "money:40"},
     "verify_identity": {"message": "verify:20"},
     "cancel_order": {"reply": "cancel:30", "last_called": {"get_order": 30}},
     "get_order": {"message": "parcel:20 money:0.5"},
@@ -105,12 +106,41 @@ def test_a_larger_tool_must_be_likelier():
     assert kept("charge", rules=rules_with({"map": history.map_of(large)})) == set()
 
 
-@pytest.mark.parametrize("tool", ["issue_refund", "*"])
-def test_a_struck_term_counts_for_nothing_and_takes_its_prefix_along(tool):
-    rules = rules_with({"struck_out": {tool: ["Reimburse"]}})
+@pytest.mark.parametrize(
+    "rules",
+    [
+        rules_with({"struck_out": {"issue_refund": ["Reimburse"]}}),
+        rules_with(never_learn=["Ann Reimburse"]),
+    ],
+)
+def test_a_struck_term_counts_for_nothing_and_takes_its_prefix_along(rules):
     assert kept("thanks, reimburse", rules=rules) == set()
     assert kept("money", rules=rules) == {"issue_refund"}
     assert rules.digest != rules_with().digest
+
+
+def test_a_struck_name_takes_its_parts_and_pairs_along():
+    struck = Struck(["john smith", "王小明", "my+card"])
+    assert all(term in struck for term in ("john", "smit*", "for+john", "小明", "王", "my+card"))
+    assert not any(term in struck for term in ("card", "johnny", "#code"))
+
+
+def test_an_action_that_is_called_with_others_is_still_forced():
+    alike = {name: {"message": "money:20", "company": 4} for name in list(TOOLS)[:4]}
+    rules = rules_with({"map": history.map_of(alike)}, procedures=shop.SETTINGS["procedures"])
+    assert decided("money", rules=rules).forced_tool == "verify_identity"
+
+
+@pytest.mark.parametrize(
+    "tools",
+    [
+        {"a": {"message": " ".join(f"w{n}:1" for n in range(100_001))}},
+        {f"t{t}": {"message": " ".join(f"w{t}x{n}:1" for n in range(30))} for t in range(2000)},
+    ],
+)
+def test_a_map_too_large_for_a_gateway_is_refused(tools):
+    with pytest.raises(CompositionError, match="a map"):
+        rules_with({"map": history.map_of(tools)})
 
 
 def test_a_recall_beyond_its_history_keeps_every_tool():
@@ -128,13 +158,20 @@ def test_each_kept_tool_has_its_terms_but_not_for_those_who_may_not_read():
 
 def test_terms_leave_out_function_words_and_identifiers():
     found = terms_in(Text.of("Is the refund for AB12 not 30? 退款的"))
-    words = {"refund", "refun*", "退", "款", "退款", "款的"}
+    words = {"refund", "refu*", "退", "款", "退款", "款的"}
     assert found == words | {"#code", "#number", "#negation", "#question-mark"}
 
 
 @pytest.mark.parametrize(
     "leanings",
-    [{"message": "money"}, {"message": "a:1e9"}, {"base": "nan"}, {"meaning": "AAAA"}, {"x": 1}],
+    [
+        {"message": "money"},
+        {"message": "a:1e9"},
+        {"message": "a\x1cb:1"},
+        {"base": "nan"},
+        {"meaning": "AAAA"},
+        {"x": 1},
+    ],
 )
 def test_a_damaged_map_is_refused_with_its_place(leanings):
     with pytest.raises(CompositionError, match=r"learned_keywords\.map\.weights"):
