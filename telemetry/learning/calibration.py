@@ -41,10 +41,15 @@ class Calibration:
 
     @property
     def misses_together(self) -> float:
-        """How many of the hardest turns come from the same person as any one of them."""
+        """How many of the hardest turns come from the same person as any one of them.
+
+        A few people cannot show how the next one differs, so it is at least half of one's turns.
+        """
         hardest = sorted(self._needs)[: math.ceil(len(self._needs) * _WORST_SHARE)]
         counts = Counter(source for worth, source in hardest if worth < math.inf).values()
-        return round(sum(count * count for count in counts) / sum(counts), 2) if counts else 1
+        seen = sum(count * count for count in counts) / sum(counts) if counts else 1
+        people = len({source for _, source in self._needs})
+        return round(max(seen, len(self._needs) / people / 2), 2)
 
     def curve(self, targets: Iterable[float]) -> list[Point]:
         """Conformal: it allows for one more person, whose turns are missed as others' are."""

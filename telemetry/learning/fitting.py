@@ -52,7 +52,7 @@ def fit(definitions: Definitions, table: Table) -> Fitted:
     fitted.terms[described.coords] += _SELDOM_DESCRIBED * described.data * doubt[described.col]
     fitted.base += _SELDOM_BASE * doubt
     # A softmax sees only differences. Around the median, most weights are too small to store.
-    fitted.terms -= np.median(fitted.terms, axis=1, keepdims=True, overwrite_input=False)
+    fitted.terms -= np.median(fitted.terms, axis=1, keepdims=True)
     for weights in (fitted.terms, fitted.base, fitted.meanings):
         if weights is not None:
             weights /= _TEMPERATURE
