@@ -23,12 +23,12 @@ def sure_terms(definitions: Definitions, table: Table) -> list[list[str]]:
     found: list[dict[str, None]] = [{} for _ in definitions.tools]
     for place in np.flatnonzero(is_sure)[np.argsort(-hits.data[is_sure], kind="stable")]:
         found[hits.col[place]][entries[hits.row[place]][1]] = None
-    return [
-        [t for t in terms if t[0] != SIGN and terms.keys().isdisjoint(with_prefix(t) - {t})][
-            : _room(definitions)
-        ]
+    # A word says no more than its prefix, where that is there too.
+    needed = (
+        [term for term in terms if term[0] != SIGN and len(terms.keys() & with_prefix(term)) < 2]
         for terms in found
-    ]
+    )
+    return [terms[: _room(definitions)] for terms in needed]
 
 
 def _room(definitions: Definitions) -> int:
@@ -47,10 +47,8 @@ def describing_terms(definitions: Definitions, table: Table) -> list[list[str]]:
 
     chosen: list[list[str]] = [[] for _ in definitions.tools]
     for column in np.flatnonzero(calls[:-1] < FEWEST_CALLS):
-        reach, reached = (
-            {term: turns_with(term) for term in definitions.keywords[column]},
-            set[int](),
-        )
+        reach = {term: turns_with(term) for term in definitions.keywords[column]}
+        reached: set[int] = set()
         for term in sorted(reach, key=lambda term: (len(reach[term]), term)):
             reached |= reach[term]
             if len(reached) > _KEYWORD_BUDGET * turns:

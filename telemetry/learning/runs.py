@@ -115,7 +115,7 @@ def _learn(learning: Learning) -> tuple[LearnedMap, Folds]:
 def _check_not_a_loss(learning: Learning, learned: Learned) -> None:
     """A forgotten file, or text that has expired, must not cost a map that works."""
     live: Learned | None = getattr(learning.tenant.live.composition, learning.setting)
-    if live and live.point and not learned.point:
+    if live and live.point and not (learned.point or learned.map.point_for(live.recall)):
         raise CompositionError(
             f"{learned.map.turns:,} examples are too few for this recall, so the live map stays. "
             f"It needs about {learned.map.turns_lacking_for(learned.recall):,} more "

@@ -31,14 +31,11 @@ def write_down(
     strikes: Strikes,
     embedder: Embedder | None,
 ) -> Weights:
-    names, entries = (
-        [*(tool.name for tool in definitions.tools), None],
-        definitions.vocabulary.entries,
-    )
+    names = [*(tool.name for tool in definitions.tools), None]
     struck = strikes.for_each(names)
     found: list[dict[Kind, list[tuple[str, float]]]] = [{kind: [] for kind in KINDS} for _ in names]
     for row, column, weight in zip(*_largest(fitted), strict=True):
-        kind, term = entries[row]
+        kind, term = definitions.vocabulary.entries[row]
         if kind not in PLACES or term not in struck[column]:
             found[column][kind].append((term, weight))
     model, meanings = _meanings(fitted, embedder)
@@ -81,10 +78,8 @@ def _largest(fitted: Fitted) -> tuple[list[int], list[int], list[float]]:
 def _meanings(fitted: Fitted, embedder: Embedder | None) -> tuple[EmbeddingModel | None, list[str]]:
     if fitted.meanings is None or embedder is None:
         return None, [""] * len(fitted.base)
-    dimensions, step = (
-        len(fitted.meanings),
-        round(float(np.abs(fitted.meanings).max()) / 126, 5) + 1e-5,
-    )
+    dimensions = len(fitted.meanings)
+    step = round(float(np.abs(fitted.meanings).max()) / 126 + 1e-5, 5)
     padded = np.pad(fitted.meanings, ((0, -dimensions % 3), (0, 0)))  # Base64 then needs none.
     packed = [
         b64encode(column.tobytes()).decode() for column in (padded / step).round().astype(np.int8).T

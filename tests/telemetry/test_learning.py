@@ -259,6 +259,13 @@ def test_a_map_that_works_is_not_replaced_by_one_from_too_little(learn):
     assert get_tenant("shop").live.composition.has_scope
 
 
+def test_a_higher_recall_than_the_history_allows_can_still_be_published(load, learn):
+    load(history.conversations(120))
+    learn(0.9)
+    assert learn(0.999).turns_lacking
+    assert decided("my parcel").saved_tokens == 0
+
+
 def test_a_run_that_keeps_being_cut_short_is_given_up(tenant):
     runs.start_keywords(tenant, None, None, semantic=False).note(attempts=3)
     assert "cut short" in runs.run(tenant.learnings.get()).problem

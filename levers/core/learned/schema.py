@@ -125,13 +125,10 @@ class Weights(Schema):
         outcomes = [*self.tools.values(), self.no_tool]
         texts = {place: [getattr(one, place) for one in outcomes] for place in PLACES}
         calls = [[one.called for one in outcomes], [one.last_called for one in outcomes]]
-        weights = sum(text.count(":") for text in chain(*texts.values())) + sum(
-            map(len, chain(*calls))
-        )
-        if (
-            weights > MOST_WEIGHTS
-            or sum(len(o.sure + o.keywords) for o in outcomes) > MOST_KEYWORDS
-        ):
+        weights = sum(text.count(":") for text in chain(*texts.values()))
+        weights += sum(map(len, chain(*calls)))
+        keywords = sum(len(one.sure) + len(one.keywords) for one in outcomes)
+        if weights > MOST_WEIGHTS or keywords > MOST_KEYWORDS:
             raise ValueError(f"a map has at most {MOST_WEIGHTS:,} weights, and as many keywords")
         if weights * len(outcomes) > MOST_CELLS:
             terms = sum(len(set(_TERM.findall(" ".join(each)))) for each in texts.values())
@@ -141,7 +138,9 @@ class Weights(Schema):
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(msgspec.json.encode(self.document(), order="sorted")).hexdigest()[:16]
+        """Without defaults, so that a later field leaves it as it is."""
+        stated = msgspec.json.encode(self.model_dump(exclude_defaults=True), order="sorted")
+        return hashlib.sha256(stated).hexdigest()[:16]
 
     def __hash__(self) -> int:
         return hash(self.digest)
@@ -159,7 +158,7 @@ class Point(Schema):
 class LearnedMap(Schema):
     turns: int = Field(default=0, ge=0)
     tool_turns: int = Field(default=0, ge=0)
-    misses_together: float = Field(default=1, ge=1, le=10**6)  # In one conversation, on average.
+    misses_together: float = Field(default=1, ge=1, le=10**6)  # From one person, on average.
     curve: list[Point] = []
     weights: Weights
     fitted_to: Base64 = ""  # See `fingerprint`.
