@@ -1,6 +1,8 @@
 """From imported conversations to a published map that narrows real calls."""
 
 import json
+import subprocess
+import sys
 
 import anthropic
 from playwright.sync_api import expect
@@ -83,3 +85,11 @@ def test_with_the_commands_and_the_embedding_model(product, new_tenant, simulato
     assert "line 401" in done.stderr
     routed = product.run("route", tenant.slug, "-", stdin='{"text": "a poem about tigers"}')
     assert json.loads(routed)["in_scope"] is False
+
+
+def test_a_gateway_with_no_learned_map_loads_no_numerical_library(product):
+    program = "import sys, symfonic_site.asgi, dashboard.urls; print(*sys.modules)"
+    environment = product.environment | {"DJANGO_SETTINGS_MODULE": "symfonic_site.settings"}
+    loaded = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
+    assert "runtime.gateway.app" in loaded.split()
+    assert {"numpy", "scipy", "onnxruntime"}.isdisjoint(loaded.split())

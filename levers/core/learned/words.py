@@ -25,6 +25,14 @@ _FUNCTION_WORDS = STOP_WORDS.union(
         في من على إلى عن هل ما أن"""
     ).words
 ) | frozenset("的了我是吗在のはをにがでてすましたかとるいだ")
+# These carry a little weight, but tell a reader nothing.
+_UNTELLING = frozenset(
+    Text.of(
+        """above across after again against along among another anything around because before below
+        between during else even ever every got however many much near next now off once only out
+        over really since something still though together under until up well without"""
+    ).words
+)
 _NEGATIONS = frozenset(["no", "not", "don"])
 _QUESTION_MARKS = ("?", "？", "؟")
 
@@ -65,4 +73,4 @@ def with_prefix(word: str) -> set[str]:
 def for_reading(terms: list[str]) -> list[str]:
     """Without signs, and without a prefix whose word is there too."""
     covered = {word[:PREFIX_LETTERS] + "*" for word in terms if word.isalpha()}
-    return [term for term in terms if term not in covered and not term.startswith(SIGN)]
+    return [t for t in terms if not (t in covered or t in _UNTELLING or t.startswith(SIGN))]
