@@ -17,7 +17,7 @@ from benchmarks.data import Split, turns_in
 from benchmarks.installation import Installation
 from benchmarks.tables import print_table
 
-RECALLS, RESPLITS = (0.95, 0.99), 10
+RECALLS = (0.95, 0.99)
 RUNS = {
     "0.95, learned": ("--recall", "0.95"),
     "0.99, learned": ("--recall", "0.99"),
@@ -71,20 +71,27 @@ def _print(title: str, results: dict[str, list[Figures]]) -> None:
         )
 
 
+def _resplits(folder: Path) -> int:
+    """A small set needs many to settle, and a large one takes long."""
+    if sys.argv[2:]:
+        return int(sys.argv[2])
+    return 30 if (folder / "history.jsonl").stat().st_size < 2**20 else 5
+
+
 def main() -> None:
     if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
     folders = sorted(path.parent.resolve() for path in Path(sys.argv[1]).glob("*/history.jsonl"))
-    resplits = int(sys.argv[2]) if sys.argv[2:] else RESPLITS
     with ProcessPoolExecutor(2) as pool:
         jobs = {
-            f.name: [pool.submit(measure, f, seed) for seed in range(resplits + 1)] for f in folders
+            f.name: [pool.submit(measure, f, seed) for seed in range(_resplits(f) + 1)]
+            for f in folders
         }
         results = {name: [job.result() for job in started] for name, started in jobs.items()}
     print("Recall % / schema characters saved %, by the recall asked for\n")
     _print("Fixed split", {name: runs[:1] for name, runs in results.items()})
-    if resplits:
-        _print(f"Mean of {resplits} re-splits", {name: runs[1:] for name, runs in results.items()})
+    means = {f"{name} ({len(runs) - 1})": runs[1:] for name, runs in results.items() if runs[1:]}
+    _print("Mean over re-splits", means)
 
 
 if __name__ == "__main__":

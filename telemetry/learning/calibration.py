@@ -43,13 +43,13 @@ class Calibration:
     def misses_together(self) -> float:
         """How many of the hardest turns come from the same person as any one of them.
 
-        A few people cannot show how the next one differs, so it is at least half of one's turns.
+        A few people cannot show how the next one differs, so it is at least a third of one's turns.
         """
         hardest = sorted(self._needs)[: math.ceil(len(self._needs) * _WORST_SHARE)]
         counts = Counter(source for worth, source in hardest if worth < math.inf).values()
         seen = sum(count * count for count in counts) / sum(counts) if counts else 1
         people = len({source for _, source in self._needs})
-        return round(max(seen, len(self._needs) / people / 2), 2)
+        return round(max(seen, len(self._needs) / people / 3), 2)
 
     def curve(self, targets: Iterable[float]) -> list[Point]:
         """Conformal: it allows for one more person, whose turns are missed as others' are."""
