@@ -23,7 +23,7 @@ from levers.deciding import decide_now
 
 # The data set, how many copies of its history, and the options of `learn`.
 CASES: list[tuple[str, int, list[str]]] = [
-    ("tau-airline", 1, []),
+    ("tau-airline", 1, ["--recall=0.95"]),
     ("sgd", 1, []),
     ("metatool", 1, []),
     ("metatool", 1, ["--semantic"]),
