@@ -22,6 +22,8 @@ from levers.core.tools import Toolset
 if TYPE_CHECKING:
     from levers.core.learned.scoring import Weighing
 
+_NO_VERDICT = IntentVerdict("ambiguous", UNSURE)
+
 
 class Situation(Struct, frozen=True, omit_defaults=True):
     """Everything a decision reads, apart from the tools. It is stored with the turn."""
@@ -76,14 +78,17 @@ def decide(
         cues = (cue_of(exchange, matchers) for exchange in reversed(situation.history))
     for_tools, for_learned, for_capabilities, for_scope = tee(cues, 4)
     text = None if situation.message is None else Text.of(situation.message)
-    verdict = classify(text, for_tools, matchers.tools, toolset.names)
     weighing, learned = None, rules.learned
     if learned:
         earlier = list(islice(for_learned, REMEMBERED_TURNS))
         weighing = learned.weigh(text, earlier, toolset.names, meaning)
+    verdict = _NO_VERDICT
+    if rules.keyworded or not weighing:
+        verdict = classify(text, for_tools, matchers.tools, toolset.names)
+    if learned:
         verdict = learned_verdict(verdict, rules.keyworded, weighing, learned.cutoff)
     if situation.must_call and (verdict.label == "knowledge" or (learned and not verdict.wanted)):
-        verdict = IntentVerdict("ambiguous", UNSURE)
+        verdict = _NO_VERDICT
     matched = outside = frozenset[str]()
     if rules.capabilities:
         groups = rules.capabilities
