@@ -73,16 +73,19 @@ def prepare(rules: Rules) -> None:
 
 def decide_now(rules: Rules, situation: Situation, toolset: Toolset) -> Decision:
     """For callers that can wait for the embedding model."""
-    meaning = meaning_of(rules, situation.message)
-    if meaning.problem:
-        _warn_once(meaning.problem)
+    meaning = _meaning_or_warning(rules, situation.message)
     return decide(rules, situation, toolset, meaning=meaning.vector)
 
 
 def can_decide(rules: Rules) -> bool:
-    if problem := meaning_of(rules, None).problem:
-        _warn_once(problem)
-    return not problem
+    return not _meaning_or_warning(rules, None).problem
+
+
+def _meaning_or_warning(rules: Rules, message: str | None) -> Meaning:
+    meaning = meaning_of(rules, message)
+    if meaning.problem:
+        _warn_once(meaning.problem)
+    return meaning
 
 
 @cache

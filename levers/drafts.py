@@ -27,6 +27,11 @@ def draft_of(tenant: Tenant, owner: User, onto: Version | None = None) -> Draft 
     return draft
 
 
+def working_composition(tenant: Tenant, owner: User | None) -> Composition:
+    """The person's draft if they have one, and otherwise what is live."""
+    return ((owner and draft_of(tenant, owner)) or tenant.live).composition
+
+
 def as_written(draft: Draft) -> Document:
     tenant = draft.tenant
     whole = merged_if_possible(draft.composition, draft.base, tenant.live).document()

@@ -56,14 +56,14 @@ class _LearnedForm:
         in_use = filter(None, [learned, getattr(tenant.live.composition, self.setting)])
         context = self.settings | {"has_semantic": is_installed()}
         context |= self._latest_run(tenant, [one.map.weights.digest for one in in_use])
-        if learned is None:
+        if self.composition is None or learned is None:
             return context
         tools, weights = tenant.catalogue.values_list("name", flat=True), learned.map.weights
         return context | {
             "learned": learned,
             "summary": describe(self.setting, runs.Outcome.of(learned)),
             "is_from_elsewhere": not tenant.learnings.filter(digest=weights.digest).exists(),
-            "rows": list(self._rows(learned)),
+            "rows": list(self._rows(learned, self.composition.strikes_in(learned))),
             "unjudged": [tool for tool in tools if tool not in weights.tools],
             "is_off_the_curve": all(one.target != learned.recall for one in learned.map.curve),
             "charts": self._charts(learned),
@@ -79,14 +79,15 @@ class _LearnedForm:
             "proposal": describe(self.setting, outcome) if outcome and is_news else "",
         }
 
-    def _rows(self, learned: Learned) -> Iterator[tuple[str, list[tuple[str, bool]]]]:
+    def _rows(
+        self, learned: Learned, strikes: Strikes
+    ) -> Iterator[tuple[str, list[tuple[str, bool]]]]:
         """Each tool with its terms, and whether each is struck out."""
         named = dict(
             sorted(
                 (dict.fromkeys(learned.struck_out, Leanings()) | learned.map.weights.tools).items()
             )
         )
-        strikes = Strikes.of(learned.struck_out, self.settings["never_learn"])
         for (tool, leanings), gone in zip(named.items(), strikes.for_each(named), strict=True):
             telling = [(term, False) for term in leanings.telling_terms() if term not in gone]
             struck = [(term, True) for term in learned.struck_out.get(tool, ())]

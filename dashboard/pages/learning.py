@@ -13,7 +13,7 @@ from dashboard.forms import ScopeFileForm
 from levers.catalogue import suggestions_for
 from levers.core.composition import Composition
 from levers.core.validation import CompositionError
-from levers.drafts import draft_of, edit_draft
+from levers.drafts import edit_draft, working_composition
 from levers.models import Tenant
 from telemetry.learning import runs
 from telemetry.models import Learning
@@ -68,7 +68,7 @@ def take(request: HttpRequest, tenant: Tenant, learning_id: int) -> HttpResponse
 @require_POST
 def suggest(request: HttpRequest, tenant: Tenant) -> HttpResponse:
     owner = signed_in(request)
-    found = suggestions_for(tenant, (draft_of(tenant, owner) or tenant.live).composition)
+    found = suggestions_for(tenant, working_composition(tenant, owner))
 
     def with_suggestions(own: Composition) -> Composition:
         return own.changed(tool_trigger_keywords=own.tool_trigger_keywords | found)

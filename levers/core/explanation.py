@@ -107,7 +107,7 @@ def _tool_note(decision: Decision, name: str, quotes: bool) -> ToolNote:
     if reason is None:
         why = "too unlikely" if weighing else "no keyword matches"
         return ToolNote(name, False, "another capability's" if name in decision.outside else why)
-    if quotes and (terms := learned_terms(decision, name)) and reason is not Reason.KEYWORD:
+    if quotes and reason is not Reason.KEYWORD and (terms := learned_terms(decision, name)):
         return ToolNote(name, True, f"learned from {', '.join(terms)}")
     keywords = decision.verdict.matched_tool_keywords.get(name, ()) if quotes else ["a keyword"]
     return ToolNote(name, True, _KEPT.get(reason) or f"matches {_listed(keywords)}")

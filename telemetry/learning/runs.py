@@ -14,7 +14,7 @@ from levers.actors import Actor, Right
 from levers.core.composition import Composition
 from levers.core.learned.schema import DEFAULT_RECALL, SCOPE_RECALL, Learned, LearnedMap
 from levers.core.validation import CompositionError
-from levers.drafts import draft_of, edit_draft
+from levers.drafts import edit_draft, working_composition
 from levers.models import Draft, Tenant, Via
 from levers.tenants import with_live_versions
 from telemetry.held_out import Folds
@@ -52,7 +52,7 @@ def start_keywords(
 ) -> Learning:
     """With no recall, the point that was chosen before is kept."""
     if recall is None:
-        earlier = _composition(tenant, owner).learned_keywords
+        earlier = working_composition(tenant, owner).learned_keywords
         recall = earlier.recall if earlier else DEFAULT_RECALL
     if not 0.5 <= recall < 1:
         raise CompositionError(f"recall: must be from 0.5 to under 1, such as 0.99 (got {recall})")
@@ -62,10 +62,6 @@ def start_keywords(
 def start_scope(tenant: Tenant, owner: User | None, lines: Sequence[ScopeLine]) -> Learning:
     encoded = msgspec.json.encode(lines).decode()
     return tenant.learnings.create(setting=SCOPE, owner=owner, recall=SCOPE_RECALL, lines=encoded)
-
-
-def _composition(tenant: Tenant, owner: User | None) -> Composition:
-    return ((owner and draft_of(tenant, owner)) or tenant.live).composition
 
 
 def run(learning: Learning) -> Outcome:
@@ -105,7 +101,7 @@ def _learn(learning: Learning) -> tuple[LearnedMap, Folds]:
     def on_progress(done: int) -> None:
         learning.note(done=done, total=STEPS)
 
-    tenant, composition = learning.tenant, _composition(learning.tenant, learning.owner)
+    tenant, composition = learning.tenant, working_composition(learning.tenant, learning.owner)
     if learning.setting == SCOPE:
         lines = msgspec.json.decode(learning.lines, type=list[ScopeLine])
         return learn_scope(tenant, composition, lines, on_progress)

@@ -1,5 +1,6 @@
 """Chromium, failing on any console error, outside request or serious finding of axe-core."""
 
+import json
 import os
 import sys
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import chromium_path, sign_in
+from tests import shop
 
 AXE = Path(sys.prefix) / "node_modules/axe-core/axe.min.js"  # scripts/test puts it there.
 needs_a_browser = pytest.mark.skipif(
@@ -48,6 +50,14 @@ def press(tab, name):
 
 def follow(tab, name):
     tab.get_by_role("main").get_by_role("link", name=name, exact=True).first.click()
+
+
+def upload(tab, records):
+    """On the import page, with the shop's tools."""
+    for label, content in {"Conversations": records, "Tools": shop.tools("chat")}.items():
+        file = {"name": "f.json", "mimeType": "text/json", "buffer": json.dumps(content).encode()}
+        tab.get_by_label(label).set_input_files(file)
+    press(tab, "Upload")
 
 
 def add_keywords(tab, tool, text):

@@ -1,7 +1,6 @@
 """From an empty installation to evidence, by both ways, in Chromium."""
 
 import html
-import json
 import re
 import socket
 import subprocess
@@ -19,6 +18,7 @@ from tests.end_to_end.browsing import (
     press,
     publish,
     signed_in_tab,
+    upload,
 )
 from tests.end_to_end.waiting import eventually
 
@@ -56,14 +56,7 @@ def test_the_first_run(tmp_path, chromium, provider, simulator):
         tab.get_by_label("Name", exact=True).fill("From a file")
         press(tab, "Add the tenant")
         records = [shop.transcript(n, "Restart it", "restart_service") for n in range(3)]
-        for label, content in {"Conversations": records, "Tools": shop.tools("chat")}.items():
-            file = {
-                "name": "f.json",
-                "mimeType": "text/json",
-                "buffer": json.dumps(content).encode(),
-            }
-            tab.get_by_label(label).set_input_files(file)
-        press(tab, "Upload")
+        upload(tab, records)
         expect(tab.locator("#uploads")).to_contain_text("Turns: 3 new")
         check_accessible(tab)
         follow(tab, "Give the tools keywords")

@@ -15,6 +15,7 @@ from tests.end_to_end.browsing import (
     needs_a_browser,
     press,
     signed_in_tab,
+    upload,
 )
 from tests.end_to_end.waiting import eventually
 
@@ -32,17 +33,9 @@ def narrows(tenant, simulator):
 @needs_a_browser
 def test_in_the_browser(chromium, server, operator, new_tenant, simulator):
     tenant = new_tenant("observe", tool_trigger_keywords={})
-    files = {"Conversations": list(history.conversations(noise=0.02)), "Tools": shop.tools("chat")}
     with signed_in_tab(chromium, server) as tab:
         tab.goto(f"{server.url}/tenants/{tenant.slug}/import/")
-        for label, content in files.items():
-            file = {
-                "name": "a.json",
-                "mimeType": "text/plain",
-                "buffer": json.dumps(content).encode(),
-            }
-            tab.get_by_label(label).set_input_files(file)
-        press(tab, "Upload")
+        upload(tab, list(history.conversations(noise=0.02)))
         follow(tab, "Learn a keyword map")
         check_accessible(tab)
         press(tab, "Learn from traffic")

@@ -1,6 +1,6 @@
 """Turns a message and its conversation into rows of a map's table, for fitting and deciding."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -61,11 +61,14 @@ class Vocabulary:
     def find(self, place: Place, text: Text) -> Found:
         return self._found(place, terms_in(text))
 
+    def _rows_of(self, kind: Kind, terms: Set[str]) -> tuple[int, ...]:
+        """Sorted, since the order of a set differs between processes, and sums would with it."""
+        rows = self.rows[kind]
+        return tuple(sorted(map(rows.__getitem__, rows.keys() & terms)))
+
     def _found(self, place: Place, terms: set[str]) -> Found:
-        rows = self.rows[place]
-        # Sorted, since the order of a set differs between processes, and sums would with it.
-        known = sorted(map(rows.__getitem__, rows.keys() & terms))
-        return Found(tuple(known), len(terms) ** -0.5) if known else NOTHING
+        known = self._rows_of(place, terms)
+        return Found(known, len(terms) ** -0.5) if known else NOTHING
 
     def features(self, text: Text, earlier: Sequence[EarlierTurn]) -> Features:
         """`earlier` runs from the newest turn back."""
@@ -92,8 +95,7 @@ class Vocabulary:
         return Features(rows, strengths, len(message.rows), is_familiar)
 
     def _calls(self, kind: Kind, tools: frozenset[str]) -> Found:
-        rows = self.rows[kind]
-        return Found(tuple(sorted(map(rows.__getitem__, rows.keys() & tools))), 1.0)
+        return Found(self._rows_of(kind, tools), 1.0)
 
 
 SIGNS_OF_A_MESSAGE = (*_FORM_SIGNS.values(), _OPENING)

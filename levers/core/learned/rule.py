@@ -36,7 +36,7 @@ class LearnedRule:
 
         return scorer_of(self.weights, self.strikes)
 
-    @property
+    @cached_property
     def no_meaning(self) -> bytes:
         """An embedding that says nothing, so that the terms alone decide."""
         return bytes(2 * self.embedding_model.dimensions if self.embedding_model else 0)
