@@ -2,7 +2,7 @@
 
 import secrets
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
@@ -19,7 +19,10 @@ class Environment(BaseSettings):
     )
     database_url: str = ""
     broker_url: str = ""
+    ledger_days: int = Field(default=30, ge=1)  # As long as OpenAI keeps a stored response.
     secret_key: str = ""
+    metrics_token: str = ""
+    log_format: Literal["text", "json"] = "text"
     allowed_hosts: str = ""
     alert_urls: str = ""
     oidc_issuer: str = ""

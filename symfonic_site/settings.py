@@ -1,12 +1,12 @@
 from pathlib import Path
-from typing import Any
 
-import dj_database_url
 import django_stubs_ext
 
 from dashboard.branding import UNFOLD as UNFOLD
+from symfonic_site import logs, services
 from symfonic_site.environment import read_environment
 from symfonic_site.oidc.issuer import configured_issuer
+from symfonic_site.schedule import SCHEDULE
 
 django_stubs_ext.monkeypatch()  # Lets Django's classes take the type parameters that mypy needs.
 
@@ -16,6 +16,9 @@ _here = Path(__file__).parent
 SECRET_KEY = _env.prepare_data_dir()
 LEVERS_DATA_DIR = _env.data_dir
 LEVERS_DEMO = _env.demo
+LEVERS_REDIS_URL = _env.broker_url
+LEVERS_LEDGER_DAYS = _env.ledger_days
+LEVERS_METRICS_TOKEN = _env.metrics_token
 LEVERS_ALERT_URLS = _env.alert_urls.split()
 LEVERS_OIDC = configured_issuer(_env)
 DEBUG = _env.debug
@@ -46,6 +49,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "csp.middleware.CSPMiddleware",
+    "dashboard.outages.OutageMiddleware",
 ]
 ROOT_URLCONF = "symfonic_site.urls"
 TEMPLATES = [
@@ -69,17 +73,7 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 FORMAT_MODULE_PATH = "symfonic_site.formats"
 
-_SQLITE: dict[str, Any] = {
-    "ENGINE": "django.db.backends.sqlite3",
-    "NAME": LEVERS_DATA_DIR / "levers.sqlite3",
-    "OPTIONS": {
-        # Several processes write. A transaction that began as a read could not wait its turn.
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
-    },
-}
-DATABASES = {"default": dj_database_url.parse(_env.database_url) if _env.database_url else _SQLITE}
+DATABASES = {"default": services.database(_env.database_url, LEVERS_DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STATIC_URL = "/static/"
@@ -116,46 +110,9 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 1024 * 1024
 NINJA_PAGINATION_CLASS = "dashboard.api.inputs.Paging"
 
 CELERY_BROKER_URL = _env.broker_url or "filesystem://localhost"
-_queue = LEVERS_DATA_DIR / "queue"
-if not _env.broker_url:
-    _queue.mkdir(exist_ok=True)
-    CELERY_BROKER_TRANSPORT = "symfonic_site.file_queue:Transport"
-    CELERY_BROKER_TRANSPORT_OPTIONS = {
-        "data_folder_in": str(_queue),
-        "data_folder_out": str(_queue),
-        "control_folder": str(LEVERS_DATA_DIR / "queue-control"),
-        "polling_interval": 0.2,
-    }
-CELERY_TASK_IGNORE_RESULT = True
-CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False
-CELERY_BEAT_SCHEDULE = {
-    "catch-up": {"task": "telemetry.tasks.catch_up", "schedule": 30, "options": {"expires": 30}},
-    "forecast": {
-        "task": "telemetry.tasks.forecast_some",
-        "schedule": 60,
-        "options": {"expires": 60},
-    },
-    "expire-ledger": {"task": "runtime.tasks.expire_ledger", "schedule": 3600},
-    "expire-conversations": {"task": "runtime.tasks.expire_conversations", "schedule": 300},
-    "expire-sessions": {"task": "dashboard.tasks.expire_sessions", "schedule": 3600},
-    "episodes": {
-        "task": "runtime.tasks.write_episodes",
-        "schedule": 60,
-        "options": {"expires": 60},
-    },
-}
+CELERY_BROKER_TRANSPORT, CELERY_BROKER_TRANSPORT_OPTIONS = services.broker(
+    _env.broker_url, LEVERS_DATA_DIR
+)
+CELERY_BEAT_SCHEDULE = SCHEDULE
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # Apprise would log parts of its URLs, which are secrets.
-    "loggers": {
-        "django": {"handlers": [], "level": "ERROR"},
-        "apprise": {"level": "CRITICAL"},
-        "celery": {"level": "ERROR"},
-    },
-}
+LOGGING = logs.logging_for(_env.log_format)
