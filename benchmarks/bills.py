@@ -22,9 +22,9 @@ from levers.publishing import create_tenant
 from runtime.demo.clients import client_for
 from runtime.demo.samples import Sample
 from runtime.gateway.call import Caller
-from runtime.gateway.pipeline import Pipeline
+from runtime.gateway.offline import OfflinePipeline
 from runtime.gateway.recorder import Recorder
-from runtime.ledger import Ledger
+from runtime.ledger.file_store import FileStore
 from runtime.simulator import Call, Say, Simulator
 from telemetry.costs import usage_rollups, usage_totals
 from telemetry.forecast.stored import remake_forecast
@@ -87,7 +87,7 @@ def _play(story: Story, tenant: Tenant) -> list[Event]:
     simulator = Simulator(clock=lambda: now if story.is_cached else next(jumps))
     waiting: list[tuple[float, int, Iterator[float]]] = []
 
-    def converse(pipeline: Pipeline, messages: list[Json]) -> Iterator[float]:
+    def converse(pipeline: OfflinePipeline, messages: list[Json]) -> Iterator[float]:
         sample = Sample({}, story.wire, story.model, 0, SYSTEM, [], [])
         client = client_for(
             sample, [(t["name"], t["description"], t["parameters"]) for t in story.tools]
@@ -116,8 +116,10 @@ def _play(story: Story, tenant: Tenant) -> list[Event]:
                     client.history = client.history[-len(names) :] if names else []
                 yield 2.0
 
-    with tempfile.TemporaryDirectory() as folder, closing(Ledger(Path(folder, "l"))) as ledger:
-        pipeline = Pipeline(ledger, Recorder(events.extend, lambda refusal: None), "", lambda: now)
+    with tempfile.TemporaryDirectory() as folder, closing(FileStore(Path(folder, "l"))) as ledger:
+        pipeline = OfflinePipeline(
+            ledger, Recorder(events.extend, lambda refusal: None), "", lambda: now
+        )
         start = now
         for number, messages in enumerate(story.conversations):
             start += chance.expovariate(1 / 90)

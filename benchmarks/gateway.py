@@ -5,12 +5,9 @@ One worker, routing enforced, forcing on, every call recorded, and the writer ru
 
 import asyncio
 import json
-import multiprocessing
-import socket
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
@@ -31,7 +28,7 @@ class Bench:
     def __init__(self, session: aiohttp.ClientSession, server: Server, provider_url: str) -> None:
         self._session, self._gateway_url, self._direct_url = session, server.url, provider_url
         self.gateway = psutil.Process(server.process.pid)
-        [self._writer] = [child for child in self.gateway.children() if "writer" in child.cmdline()]
+        [self._writer] = server.children("writer")
         self.calls = 0
 
     async def _send(self, url: str, bodies: Sequence[bytes], concurrency: int = 1) -> list[float]:
@@ -82,15 +79,6 @@ class Bench:
         return [wire, f"{percentile(fast, 50):.0f}", f"{percentile(slow, 50):.0f}", f"{cpu:.1f}"]
 
 
-@contextmanager
-def _provider() -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        process = multiprocessing.Process(target=mock_provider.serve, args=[listener], daemon=True)
-        process.start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        process.terminate()
-
-
 async def _measure(server: Server, provider_url: str, key: str) -> int:
     async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {key}"}) as session:
         bench = Bench(session, server, provider_url)
@@ -105,14 +93,11 @@ async def _measure(server: Server, provider_url: str, key: str) -> int:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch, _provider() as url:
+    with tempfile.TemporaryDirectory() as scratch, mock_provider.running() as url:
         product = Installation(Path(scratch), {"MOCK_KEY": "none"})
-        kinds = ("anthropic", "openai")
         tenant = {"slug": "bench", "tool_routing_mode": "enforce"} | FORCING
         product.apply(
-            providers=[
-                {"name": k, "kind": k, "base_url": url, "api_key_env": "MOCK_KEY"} for k in kinds
-            ],
+            providers=mock_provider.entries(url),
             tenants=[tenant | {"tool_trigger_keywords": keyword_map(100)}],
         )
         key = product.run("key", "bench").strip()

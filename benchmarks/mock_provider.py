@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import multiprocessing
 import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from typing import Any
 
@@ -43,7 +46,9 @@ class _Connection(asyncio.Protocol):
         self._parser.feed_data(data)
 
     def on_url(self, url: bytes) -> None:
-        self._chunks = self.replies[url]
+        """`?stream` asks for a stream, and `?stream=S` for S seconds between its chunks."""
+        target, _, pause = url.partition(b"=")
+        self._chunks, self._pause = self.replies[target], float(pause or STREAM_PAUSE)
 
     def on_message_complete(self) -> None:
         if len(self._chunks) > 1:
@@ -59,15 +64,39 @@ class _Connection(asyncio.Protocol):
             b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n"
             b"transfer-encoding: chunked\r\n\r\n"
         )
-        for chunk in self._chunks:
-            await asyncio.sleep(STREAM_PAUSE)
+        serial = b"%08d" % next(self.serials)
+        for canned in self._chunks:
+            await asyncio.sleep(self._pause)
+            if self._transport.is_closing():
+                return
+            chunk = canned.replace(_SERIAL, serial)
             self._transport.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
         self._transport.write(b"0\r\n\r\n")
 
 
-def serve(listener: socket.socket) -> None:
+def _serve(listener: socket.socket) -> None:
     async def run() -> None:
-        server = await asyncio.get_running_loop().create_server(_Connection, sock=listener)
+        server = await asyncio.get_running_loop().create_server(
+            _Connection, sock=listener, backlog=2048
+        )
         await server.serve_forever()
 
     uvloop.run(run())
+
+
+@contextmanager
+def running() -> Iterator[str]:
+    """In a process of its own. Yields its address."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        process = multiprocessing.get_context("spawn").Process(target=_serve, args=[listener])
+        process.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            process.kill()
+
+
+def entries(url: str) -> list[dict[str, str]]:
+    """For a composition file. The gateway needs MOCK_KEY set."""
+    address = {"base_url": url, "api_key_env": "MOCK_KEY"}
+    return [{"name": kind, "kind": kind} | address for kind in ("anthropic", "openai")]

@@ -5,12 +5,20 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from levers.actors import Actor, Right
+from levers.core.validation import CompositionError
 from levers.models import GatewayKey, Tenant
 
 
 @transaction.atomic
-def issue_key(tenants: Sequence[Tenant], actor: Actor, label: str = "") -> tuple[GatewayKey, str]:
-    key = GatewayKey(label=label)
+def issue_key(
+    tenants: Sequence[Tenant],
+    actor: Actor,
+    label: str = "",
+    requests_per_minute: int = GatewayKey.USUAL_RATE,
+) -> tuple[GatewayKey, str]:
+    if not 1 <= requests_per_minute <= GatewayKey.HIGHEST_RATE:
+        raise CompositionError(f"A key's rate must be 1 to {GatewayKey.HIGHEST_RATE:,} a minute.")
+    key = GatewayKey(label=label, requests_per_minute=requests_per_minute)
     secret = key.issue()
     key.tenants.set(tenants)
     for tenant in key.tenants.all():

@@ -1,6 +1,5 @@
 """All that the gateway needs from the database, as plain data."""
 
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -14,11 +13,17 @@ from levers.tenants import steering
 
 
 @dataclass(frozen=True, slots=True)
+class LiveKey:
+    digest: str
+    requests_per_minute: int
+    tenants: dict[str, LiveTenant]  # By slug.
+
+
+@dataclass(frozen=True, slots=True)
 class Snapshot:
     revision: int = -1
     by_version_id: dict[int, LiveTenant] = field(default_factory=dict)
-    # For each key's digest, its tenants by slug.
-    keys: dict[str, dict[str, LiveTenant]] = field(default_factory=dict)
+    keys: dict[str, LiveKey] = field(default_factory=dict)
     providers: dict[str, ProviderConfig] = field(default_factory=dict)
     profiles: dict[str, ModelProfile] = field(default_factory=dict)
 
@@ -38,14 +43,16 @@ def refreshed(snapshot: Snapshot) -> Snapshot:
         with suppress(Exception):
             prepare(version.rules)
     by_id = {tenant.id: tenant.steered(*steered[pk]) for pk, tenant in tenants.items()}
-    keys: dict[str, dict[str, LiveTenant]] = defaultdict(dict)
-    for digest, pk in GatewayKey.objects.filter(revoked_at=None).values_list("digest", "tenants"):
+    keys: dict[str, LiveKey] = {}
+    usable = GatewayKey.objects.filter(revoked_at=None)
+    for digest, rate, pk in usable.values_list("digest", "requests_per_minute", "tenants"):
         if tenant := by_id.get(pk):
-            keys[digest][tenant.composition.slug] = tenant
+            key = keys.setdefault(digest, LiveKey(digest, rate, {}))
+            key.tenants[tenant.composition.slug] = tenant
     return Snapshot(
         revision,
         tenants,
-        dict(keys),
+        keys,
         {row.name: row.config for row in Provider.objects.all()},
         ProfileRow.added(),
     )

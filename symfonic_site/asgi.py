@@ -11,11 +11,13 @@ django.setup()
 
 from dashboard.plotly_script import install_plotly  # noqa: E402
 from runtime.gateway.app import Gateway  # noqa: E402
-from runtime.gateway.http import Receive, Scope, Send  # noqa: E402
+from runtime.gateway.http import Client, Receive, Scope, Send  # noqa: E402
 from runtime.tools.mcp import close_mcp_servers  # noqa: E402
+from symfonic_site.body_limit import limit_bodies  # noqa: E402
+from symfonic_site.supervisor import follow_server  # noqa: E402
 
 install_plotly()  # Before the static files are listed.
-_django = get_asgi_application()
+_django = limit_bodies(get_asgi_application())  # type: ignore[arg-type]
 _gateway = Gateway()
 # The others are what a client asks for when its base URL lacks /v1, which the gateway explains.
 _GATEWAY_PATHS = ("/v1/", "/chat/completions", "/responses", "/embeddings", "/models")
@@ -27,13 +29,16 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
     elif scope["path"].startswith(_GATEWAY_PATHS):
         await _gateway(scope, receive, send)
     elif scope["path"] == "/healthz":
-        await _gateway.health(scope, receive, send)
+        await _gateway.monitor.health(Client(scope, receive, send))
+    elif scope["path"] == "/metrics":
+        await _gateway.monitor.metrics(Client(scope, receive, send))
     else:
-        await _django(scope, receive, send)  # type: ignore[arg-type]
+        await _django(scope, receive, send)
 
 
 async def _lifespan(receive: Receive, send: Send) -> None:
     await receive()
+    follow_server()
     await _gateway.start()
     # Large requests make many short-lived objects, and each collection would walk all of Django.
     gc.freeze()

@@ -1,6 +1,24 @@
-from celery import Celery
+import logging
+from typing import Any
 
-app = Celery("symfonic-levers")
+from celery import Celery, Task
+from kombu.exceptions import OperationalError
+
+logger = logging.getLogger(__name__)
+
+
+class PatientTask(Task):  # type: ignore[type-arg]
+    """Each job finds its work in the database, so a broker that is away must not fail a page."""
+
+    def apply_async(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().apply_async(*args, **options)
+        except (OperationalError, OSError) as error:
+            logger.warning("%s waits until the broker is back: %s", self.name, error)
+            return None
+
+
+app: "Celery[Any]" = Celery("symfonic-levers", task_cls=PatientTask)
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.update(
     task_ignore_result=True,  # A job's state is in the database.

@@ -1,6 +1,7 @@
 """Runs commands as child processes, restarts those that die, and leaves none behind."""
 
 import logging
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -50,7 +51,7 @@ class Supervisor:
 def _spawn(command: str) -> "subprocess.Popen[bytes]":
     paths = [str(Path(__file__).parent.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", "symfonic_site", command],
+        [sys.executable, "-P", "-m", "symfonic_site", *command.split()],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(paths), _SUPERVISED: "1"},
         stdin=subprocess.PIPE,
         stdout=sys.stderr,
@@ -66,7 +67,23 @@ def follow_supervisor(stop: Callable[[], object]) -> None:
         os.read(0, 1)
         stop()
 
-    if os.environ.get(_SUPERVISED):
+    if is_supervised():
+        threading.Thread(target=wait, daemon=True).start()
+
+
+def is_supervised() -> bool:
+    return bool(os.environ.get(_SUPERVISED))
+
+
+def follow_server() -> None:
+    """In one of `--workers N`: finish and leave once `serve` is killed, or it could not restart."""
+
+    def wait() -> None:
+        assert parent is not None
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    if parent := multiprocessing.parent_process():
         threading.Thread(target=wait, daemon=True).start()
 
 

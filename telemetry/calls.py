@@ -18,6 +18,7 @@ PRICING_BATCH = 1000
 
 
 def store_calls(events: Sequence[CallEvent]) -> None:
+    """After their selections."""
     if not events:
         return
     new = {event.call_id: event for event in events}
@@ -27,6 +28,10 @@ def store_calls(events: Sequence[CallEvent]) -> None:
     calls = [_priced_call(event, entered) for event in new.values()]
     forced = Selection.objects.filter(pk__in={call.turn for call in calls})
     procedures = dict(forced.values_list("pk", "procedure"))
+    # A later call of the turn may have come first, from another instance.
+    for earlier in Call.objects.filter(turn__in=list(procedures), procedure=""):
+        tally.remove(earlier)
+        calls.append(earlier)
     for call in calls:
         call.procedure = procedures.get(call.turn, "")
         tally.add(call)

@@ -1,55 +1,108 @@
 """Events wait here, on disk, between the gateway and the database."""
 
+import logging
+import sqlite3
+import time
+from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 from django.conf import settings
+from msgspec import Struct
 
 from levers.core.events import Event
+from telemetry import shortfall
 from telemetry.local_file import connect
 
+logger = logging.getLogger(__name__)
+
+MOST_HELD_BYTES = 32 * 1024 * 1024
 # AUTOINCREMENT, because a reused id could be deleted unread by a writer that saw it earlier.
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS waiting (id INTEGER PRIMARY KEY AUTOINCREMENT, events BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS rejected (id INTEGER PRIMARY KEY, events BLOB NOT NULL, cause TEXT);
+PRAGMA secure_delete=ON;
+CREATE TABLE IF NOT EXISTS waiting (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, events BLOB NOT NULL
+);
+CREATE TABLE IF NOT EXISTS rejected (events BLOB PRIMARY KEY, cause TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS metrics (series TEXT PRIMARY KEY, value REAL NOT NULL);
 """
-_ENCODER = msgspec.json.Encoder()
-_DECODER = msgspec.json.Decoder(list[Event])
+encode_events = msgspec.json.Encoder().encode
+decode_events = msgspec.json.Decoder(list[Event]).decode
 
 
-def decode_events(row: bytes) -> list[Event]:
-    return _DECODER.decode(row)
+class Backlog(Struct, frozen=True):
+    waiting: int = 0  # Calls.
+    oldest_seconds: int = 0
+    rejected: int = 0  # Events that the database would not take.
+    unrecorded: int = 0  # Calls that are in some process's memory, or lost.
 
 
 class Outbox:
     def __init__(self, path: Path | None = None) -> None:
-        self._db = connect(path or settings.LEVERS_DATA_DIR / "outbox.sqlite3", _SCHEMA)
+        self.db = connect(path or settings.LEVERS_DATA_DIR / "outbox.sqlite3", _SCHEMA)
+        self._held: deque[bytes] = deque()
+        self._held_bytes = 0
+        shortfall.add(0)
+
+    @property
+    def works(self) -> bool:
+        return not self._held
 
     def append(self, events: Sequence[Event]) -> None:
-        self._db.execute("INSERT INTO waiting (events) VALUES (?)", [_ENCODER.encode(events)])
+        """What the disk will not take is held in memory. Raises once there is too much of that."""
+        row = encode_events(events)
+        if self.works:
+            try:
+                return self._insert(row)
+            except sqlite3.Error as error:
+                logger.warning("Calls are held in memory, as the outbox fails: %s", error)
+        if self._held_bytes + len(row) > MOST_HELD_BYTES:
+            raise OverflowError("the outbox cannot be written, and memory holds no more")
+        self._held.append(row)
+        self._held_bytes += len(row)
+        shortfall.add(1)
+        return None
 
-    def oldest(self, limit: int) -> list[tuple[int, bytes]]:
-        query = "SELECT id, events FROM waiting ORDER BY id LIMIT ?"
-        return self._db.execute(query, [limit]).fetchall()
+    def flush(self) -> None:
+        """Write what is held in memory, if the disk takes it now."""
+        try:
+            while self._held:
+                self._insert(self._held[0])
+                self._held_bytes -= len(self._held.popleft())
+                shortfall.add(-1)
+        except sqlite3.Error:
+            pass
+
+    def _insert(self, row: bytes) -> None:
+        self.db.execute("INSERT INTO waiting (at, events) VALUES (?, ?)", [time.time(), row])
+
+    def oldest(self, limit: int, after: int = 0) -> list[tuple[int, bytes]]:
+        query = "SELECT id, events FROM waiting WHERE id > ? ORDER BY id LIMIT ?"
+        return self.db.execute(query, [after, limit]).fetchall()
 
     def remove_through(self, row_id: int) -> None:
-        self._db.execute("DELETE FROM waiting WHERE id <= ?", [row_id])
+        self.db.execute("DELETE FROM waiting WHERE id <= ?", [row_id])
 
-    def reject(self, row_id: int, row: bytes, cause: str) -> None:
-        """Set a row aside without its text, which nothing here would ever expire."""
-        events = msgspec.json.decode(row)
-        for event in events:
-            event.pop("situation", None)
-            event.pop("reply", None)
-        self._db.execute(
-            "REPLACE INTO rejected VALUES (?, ?, ?)", [row_id, _ENCODER.encode(events), cause]
-        )
+    def reject(self, events: bytes, cause: str) -> None:
+        self.db.execute("REPLACE INTO rejected VALUES (?, ?)", [events, cause])
 
-    def counts(self) -> dict[str, int]:
-        query = "SELECT (SELECT count(*) FROM waiting), (SELECT count(*) FROM rejected)"
-        waiting, rejected = self._db.execute(query).fetchone()
-        return {"waiting": waiting, "rejected": rejected}
+    def rejected(self) -> list[bytes]:
+        return [row[0] for row in self.db.execute("SELECT events FROM rejected ORDER BY rowid")]
+
+    def unreject(self, events: bytes) -> None:
+        self.db.execute("DELETE FROM rejected WHERE events = ?", [events])
+
+    def backlog(self) -> Backlog:
+        # Ids have no gaps, so a long backlog need not be counted.
+        query = """
+            SELECT (SELECT max(id) FROM waiting) - (SELECT min(id) FROM waiting) + 1,
+                (SELECT at FROM waiting ORDER BY id LIMIT 1), (SELECT count(*) FROM rejected)
+        """
+        waiting, oldest_at, rejected = self.db.execute(query).fetchone()
+        age = max(0, int(time.time() - oldest_at)) if waiting else 0
+        return Backlog(waiting or 0, age, rejected, shortfall.add(0))
 
     def close(self) -> None:
-        self._db.close()
+        self.flush()
+        self.db.close()

@@ -127,11 +127,9 @@ def find_or_start(tenant: Tenant, candidate: Composition) -> tuple[Preview, bool
 def run_preview(preview_id: int) -> None:
     if not (preview := Preview.claim(preview_id)):
         return
-    comparison = compare(
-        preview.tenant,
-        Composition.parse(preview.document),
-        lambda done: preview.note(done=done),
-    )
+    candidate = Composition.parse(preview.document)
+    with preview.attended():
+        comparison = compare(preview.tenant, candidate, lambda done: preview.note(done=done))
     # A tool's first keywords are tuned on these, before any version has missed them.
     shown = preview.tenant.turns.filter(pk__in=comparison.newly_missed_examples)
     mapped = preview.tenant.live.rules.mapped

@@ -16,7 +16,7 @@ from levers.core.changes import ConflictError
 from levers.core.composition import Composition
 from levers.models import Rollout, Tenant
 from levers.tenants import with_live_versions
-from telemetry import alerts, previews, replay, rollouts, uploads
+from telemetry import alerts, heartbeats, previews, replay, rollouts, uploads
 from telemetry.calls import price_unpriced_calls
 from telemetry.evidence import routing_totals
 from telemetry.forecast.bills import Forecast
@@ -25,6 +25,7 @@ from telemetry.learning import runs
 from telemetry.models import Learning, Preview, Upload
 from telemetry.retention import erase_expired_text
 from telemetry.standings import note_standing
+from telemetry.turns import forget_early_calls
 
 logger = logging.getLogger(__name__)
 
@@ -66,20 +67,22 @@ def import_upload(upload_id: int) -> None:
 @shared_task
 def learn(learning_id: int) -> None:
     if learning := Learning.claim(learning_id):
-        runs.run(learning)
+        with learning.attended():
+            runs.run(learning)
 
 
 @shared_task
 def catch_up() -> None:
     """Do whatever is outstanding, including what a command or a crash left behind."""
     tenants, now = list(with_live_versions()), timezone.now()
+    heartbeats.note_jobs_running()
     for tenant in tenants:
         erase_expired_text(tenant, now)
         runs.start_if_due(tenant, now)
     for upload_id in Upload.waiting().values_list("pk", flat=True):
         with carrying_on(f"Upload {upload_id}"):
             import_upload(upload_id)
-    uploads.remove_leftovers()
+    forget_early_calls(now)
     price_unpriced_calls()
     for tenant_id, totals in routing_totals(tenants).items():
         if totals.stale_turns:

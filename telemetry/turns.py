@@ -1,7 +1,7 @@
 """Stores turns, and what the model went on to do in them."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import msgspec
 
@@ -13,6 +13,7 @@ from levers.models import Tenant
 from telemetry.bulk import save_all
 from telemetry.judging import judge, load_toolsets, situation_of
 from telemetry.models import Turn
+from telemetry.models.instances import EarlyCalls
 from telemetry.rollups import routing_tally
 
 TurnUpdate = ToolRoutingDecisionEvent | TurnProgressEvent | ExtensionEvent
@@ -34,11 +35,13 @@ def store_turns(events: Sequence[TurnUpdate], tenants: Mapping[int, Tenant]) -> 
                 turn = turns[event.turn_id] = _new_turn(event, turns.get(event.continues_turn_id))
                 turn.at = known.at if known else turn.at
         elif event.turn_id not in turns:
-            continue
+            _keep_for_later(event)
         elif isinstance(event, ExtensionEvent):
             _add_note(turns[event.turn_id], event)
         else:
             _add_progress(turns[event.turn_id], event)
+    if len(turns) > already_stored:
+        _add_early_calls(turns)
     toolsets = load_toolsets(turns.values())
     for turn in turns.values():
         rules = tenants[turn.tenant_id].live.rules
@@ -49,6 +52,29 @@ def store_turns(events: Sequence[TurnUpdate], tenants: Mapping[int, Tenant]) -> 
     save_all(Turn, turns.values())
     tally.save()
     return len(turns) - already_stored
+
+
+def _keep_for_later(event: TurnProgressEvent | ExtensionEvent) -> None:
+    """Without these calls a miss would go unseen. The text is left out, as no erasure finds it."""
+    if isinstance(event, TurnProgressEvent) and event.called:
+        at = datetime.fromtimestamp(event.at, UTC)
+        EarlyCalls.objects.create(
+            tenant_id=event.tenant_id, turn=event.turn_id, at=at, called=event.called
+        )
+
+
+def _add_early_calls(turns: Mapping[str, Turn]) -> None:
+    if not EarlyCalls.objects.exists():
+        return
+    early = EarlyCalls.objects.filter(turn__in=list(turns))
+    for row in early.order_by("at"):
+        turns[row.turn].called = list(dict.fromkeys([*turns[row.turn].called, *row.called]))
+    early.delete()
+
+
+def forget_early_calls(now: datetime) -> None:
+    """A turn that could not be decided has no start to wait for."""
+    EarlyCalls.objects.filter(at__lt=now - timedelta(days=7)).delete()
 
 
 def _new_turn(event: ToolRoutingDecisionEvent, continued: Turn | None) -> Turn:

@@ -1,16 +1,14 @@
 """Imports an uploaded file in the worker, where it cannot slow the gateway down."""
 
-import secrets
-import shutil
+import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
-from pathlib import Path
 from typing import IO
 
 import msgspec
 from django.conf import settings
+from django.db import transaction
 from django.utils import timezone
 
 from levers.core.tools import ToolDefinition
@@ -21,54 +19,45 @@ from telemetry.models import Upload
 
 MAX_BYTES = 200 * 1024 * 1024
 MOST_PROBLEMS = 20
-_GIVEN_UP_AFTER = timedelta(hours=6)
+_PART_BYTES = 1024 * 1024
+_GIVEN_UP_AFTER = timedelta(hours=6)  # The file is unmasked, so a failing job must not keep it.
 
 
-def _folder() -> Path:
-    folder: Path = settings.LEVERS_DATA_DIR / "uploads"
-    folder.mkdir(mode=0o700, exist_ok=True)
-    return folder
-
-
+@transaction.atomic
 def accept(tenant: Tenant, name: str, file: IO[bytes], tools: Sequence[ToolDefinition]) -> Upload:
-    stored_as = secrets.token_hex(16)
-    with (_folder() / stored_as).open("wb") as copy:
-        shutil.copyfileobj(file, copy)
-    definitions = msgspec.json.encode(tools).decode()
-    return tenant.uploads.create(name=name[:200], stored_as=stored_as, tools=definitions)
+    upload = tenant.uploads.create(name=name[:200], tools=msgspec.json.encode(tools).decode())
+    while content := file.read(_PART_BYTES):
+        upload.parts.create(content=content)
+    return upload
 
 
 def run_upload(upload_id: int) -> Tenant | None:
     """One that was cut short is simply run again, since importing twice adds nothing."""
     if not (upload := Upload.claim(upload_id)):
         return None
-    path = _folder() / upload.stored_as
-    try:
-        with path.open("rb") as file:
-            result = import_conversations(
+    with upload.attended():
+        result = _import(upload)
+    shown = [problem.replace("\0", "") for problem in result.problems[:MOST_PROBLEMS]]
+    outcome = asdict(result) | {"problems": shown, "skipped": len(result.problems)}
+    with transaction.atomic():
+        upload.note(result=outcome, tools="[]")
+        upload.parts.all().delete()
+    return upload.tenant
+
+
+def _import(upload: Upload) -> ImportResult:
+    if upload.created_at < timezone.now() - _GIVEN_UP_AFTER:
+        return ImportResult(problems=["The import did not finish. Upload the file again."])
+    with tempfile.TemporaryFile(dir=settings.LEVERS_DATA_DIR) as file:
+        for content in upload.parts.order_by("pk").values_list("content", flat=True).iterator(1):
+            file.write(content)
+        file.seek(0)
+        try:
+            return import_conversations(
                 upload.tenant,
                 file,
                 msgspec.json.decode(upload.tools, type=list[ToolDefinition]),
                 lambda done, total: upload.note(done=done, total=total),
             )
-    except MalformedError as error:
-        result = ImportResult(problems=[str(error)])
-    except FileNotFoundError:
-        result = ImportResult(problems=["The import did not finish. Upload the file again."])
-    shown = [problem.replace("\0", "") for problem in result.problems[:MOST_PROBLEMS]]
-    outcome = asdict(result) | {"problems": shown, "skipped": len(result.problems)}
-    upload.note(result=outcome, tools="[]")
-    path.unlink(missing_ok=True)
-    return upload.tenant
-
-
-def remove_leftovers() -> None:
-    """A file is unmasked text, so it must not outlast a deleted tenant or a failing job."""
-    now = timezone.now()
-    awaited = Upload.objects.filter(result__isnull=True, created_at__gt=now - _GIVEN_UP_AFTER)
-    names = set(awaited.values_list("stored_as", flat=True))
-    for path in _folder().iterdir():
-        # One that is being written has no row yet.
-        with suppress(FileNotFoundError):
-            if path.name not in names and path.stat().st_mtime < now.timestamp() - 60:
-                path.unlink()
+        except MalformedError as error:
+            return ImportResult(problems=[str(error)])

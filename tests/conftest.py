@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import time
 from contextlib import closing
 
@@ -10,9 +11,9 @@ from levers.core.providers import ProviderConfig
 from levers.publishing import create_tenant, publish
 from levers.tenants import get_tenant
 from runtime.gateway.call import Caller
-from runtime.gateway.pipeline import Pipeline
+from runtime.gateway.offline import OfflinePipeline
 from runtime.gateway.recorder import Recorder
-from runtime.ledger import Ledger
+from runtime.ledger.file_store import FileStore
 from runtime.simulator import Simulator
 from telemetry.importing import import_conversations
 from telemetry.learning import runs
@@ -23,6 +24,17 @@ from telemetry.tasks import replay_tenant
 from telemetry.writer import drain
 from tests import shop
 from tests.people import OPS
+
+pytest_plugins = ["tests.provider"]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs all that any test needs, so there a skipped test is a failed one."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
+    return report
 
 
 @pytest.fixture
@@ -72,7 +84,9 @@ class Traffic:
         self.restart()
 
     def restart(self):
-        self.pipeline = Pipeline(self.ledger, Recorder(self._append), "secret", lambda: self.now)
+        self.pipeline = OfflinePipeline(
+            self.ledger, Recorder(self._append), "secret", lambda: self.now
+        )
 
     def _append(self, events):
         self.events += events
@@ -99,7 +113,7 @@ class Traffic:
             call.read_whole_reply(content)
         self.pipeline.finish(call, self.status, "completed" if self.status == 200 else "failed")
         drain(self.outbox, store_events)
-        assert self.outbox.counts() == {"waiting": 0, "rejected": 0}
+        assert (self.outbox.oldest(1), self.outbox.rejected()) == ([], [])
         return json.loads(content)
 
     @property
@@ -109,7 +123,10 @@ class Traffic:
 
 @pytest.fixture
 def traffic(tenant, tmp_path):
-    with closing(Ledger(tmp_path / "l.db")) as ledger, closing(Outbox(tmp_path / "o.db")) as outbox:
+    with (
+        closing(FileStore(tmp_path / "l.db")) as ledger,
+        closing(Outbox(tmp_path / "o.db")) as outbox,
+    ):
         yield Traffic(ledger, outbox)
 
 
@@ -130,7 +147,7 @@ class Hosted:
     def drain(self):
         with closing(Outbox()) as outbox:
             drain(outbox, store_events)
-            assert outbox.counts() == {"waiting": 0, "rejected": 0}
+            assert (outbox.oldest(1), outbox.rejected()) == ([], [])
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from levers.core.live import LiveTenant
 from levers.core.providers import ProviderConfig
 from levers.core.rules import Rules
 from runtime.gateway.call import Caller
-from runtime.gateway.pipeline import Pipeline
+from runtime.gateway.offline import OfflinePipeline
 from runtime.gateway.recorder import Recorder
 from runtime.providers.simulated import SimulatorTransport
 from runtime.simulator import Simulator
@@ -84,7 +84,7 @@ class GatewayPath(Path):
 
     def __init__(self, ledger, wire, model=None, thinking=None, tools=shop.TOOLS, **settings):
         super().__init__(wire, model, thinking, tools)
-        self.pipeline = Pipeline(ledger, Recorder(self.events.extend), "secret")
+        self.pipeline = OfflinePipeline(ledger, Recorder(self.events.extend), "secret")
         self.history, self.fields, self.bodies = [], {}, []
         self.publish(**settings)
 

@@ -23,6 +23,7 @@ router = Router()
 class KeyIn(Body):
     tenants: list[str] = Field(min_length=1)
     label: str = Field("", max_length=200, pattern=r"^[^\x00]*$")
+    requests_per_minute: int = Field(GatewayKey.USUAL_RATE, ge=1, le=GatewayKey.HIGHEST_RATE)
 
 
 class KeyOut(Schema):
@@ -30,6 +31,7 @@ class KeyOut(Schema):
     hint: str
     label: str
     tenants: list[str]
+    requests_per_minute: int
     created_at: datetime
     revoked_at: datetime | None
 
@@ -84,7 +86,7 @@ def list_keys(request: HttpRequest) -> QuerySet[GatewayKey]:
 def create_key(request: HttpRequest, body: KeyIn) -> Status[NewKeyOut]:
     """The key is in this reply, and cannot be read again."""
     tenants = [tenant_for(request, slug, OWN) for slug in body.tenants]
-    key, secret = issue_key(tenants, actor_of(request), body.label)
+    key, secret = issue_key(tenants, actor_of(request), body.label, body.requests_per_minute)
     return Status(201, NewKeyOut(id=key.pk, key=secret))
 
 

@@ -3,7 +3,9 @@
 import re
 from typing import Any
 
+from django import forms
 from django.contrib import messages
+from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
@@ -14,11 +16,12 @@ from dashboard.forms import label_in
 from dashboard.pages.shell import render_page
 from levers.core.events import id_prefix
 from levers.keys import as_seen_by, issue_key, revoke_key
-from levers.models import Provider, Tenant
+from levers.models import GatewayKey, Provider, Tenant
 from runtime.keys import has_key
 
 _MESSAGES_KINDS = ("anthropic", "simulator")
 _CHAT_KINDS = ("openai", "openai-compatible", "simulator")
+_RATE = forms.IntegerField(required=False, min_value=1, max_value=GatewayKey.HIGHEST_RATE)
 _SNIPPETS = {
     "anthropic": "Anthropic SDK",
     "openai": "OpenAI SDK",
@@ -31,12 +34,16 @@ _SNIPPETS = {
 def keys(request: HttpRequest, tenant: Tenant) -> HttpResponse:
     actor = actor_of(request)
     if request.method == "POST":
+        try:
+            rate = _RATE.clean(request.POST.get("rate")) or GatewayKey.USUAL_RATE
+        except forms.ValidationError as error:
+            raise BadRequest(f"Requests a minute: {error.messages[0]}") from None
         # Shown in this response alone. A flash message would be stored on its way to the next.
-        key, secret = issue_key([tenant], actor, label_in(request.POST))
+        key, secret = issue_key([tenant], actor, label_in(request.POST), rate)
         origin = request.build_absolute_uri("/").rstrip("/")
         return render_page(request, "new_key", tenant, key=key, **_snippets(tenant, origin, secret))
     rows = [(key, *as_seen_by(key, actor)) for key in tenant.keys.prefetch_related("tenants")]
-    return render_page(request, "keys", tenant, rows=rows)
+    return render_page(request, "keys", tenant, rows=rows, rate=_RATE, usual=GatewayKey.USUAL_RATE)
 
 
 def _snippets(tenant: Tenant, origin: str, secret: str) -> dict[str, Any]:

@@ -2,10 +2,11 @@ from typing import Any
 
 from django import template
 
-from dashboard import navigation
+from dashboard import navigation, outages
 from levers.models import Tenant
 
 register = template.Library()
+register.simple_tag(outages.notices, name="outage_notices")
 
 
 @register.simple_tag(takes_context=True)

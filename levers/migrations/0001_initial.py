@@ -207,6 +207,7 @@ class Migration(migrations.Migration):
                     models.DateTimeField(default=django.utils.timezone.now, editable=False),
                 ),
                 ("revoked_at", models.DateTimeField(editable=False, null=True)),
+                ("requests_per_minute", models.PositiveIntegerField(default=60000)),
                 ("tenants", models.ManyToManyField(related_name="keys", to="levers.tenant")),
             ],
             options={

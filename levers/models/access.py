@@ -9,7 +9,9 @@ from levers.tokens import HashedToken
 
 class GatewayKey(HashedToken):
     PREFIX = "slg_"
+    USUAL_RATE, HIGHEST_RATE = 60_000, 10_000_000
 
+    requests_per_minute = models.PositiveIntegerField(default=USUAL_RATE)
     tenants = models.ManyToManyField(Tenant, related_name="keys")
 
 

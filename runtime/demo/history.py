@@ -17,7 +17,7 @@ from levers.references import read_composition
 from runtime.demo.player import Player
 from runtime.demo.samples import Sample, load_samples
 from runtime.demo.tool_server import server_config
-from runtime.ledger import Ledger
+from runtime.ledger.file_store import FileStore
 from telemetry.models import Call
 from telemetry.sink import store_events
 
@@ -29,7 +29,7 @@ _AUTHOR = Actor("demo")
 def fill_history() -> Iterator[tuple[int, int]]:
     """Yields how many conversations are done, and how many there are."""
     now, samples, chance = time.time(), load_samples(), random.Random(1)
-    with transaction.atomic(), closing(Ledger()) as ledger:
+    with transaction.atomic(), closing(FileStore()) as ledger:
         last_call = Call.objects.order_by("-id").first()
         since = max(now - DAYS * _DAY, last_call.at.timestamp() if last_call else 0)
         versions = {sample.slug: _versions(sample, now) for sample in samples}

@@ -12,9 +12,9 @@ from levers.core.providers import ProviderConfig
 from runtime.demo.clients import Client, client_for
 from runtime.demo.samples import Sample, SampleTurn
 from runtime.gateway.call import Caller, OpenCall
-from runtime.gateway.pipeline import Pipeline
+from runtime.gateway.offline import OfflinePipeline
 from runtime.gateway.recorder import Recorder
-from runtime.ledger import Ledger
+from runtime.ledger.file_store import FileStore
 from runtime.simulator import Call, Say, Simulator
 
 _PROVIDER = ProviderConfig(name="simulator", kind="simulator")
@@ -25,12 +25,12 @@ _NO_TOOL = "I am sorry, I have no way to do that here."
 class Player:
     def __init__(
         self,
-        ledger: Ledger,
+        ledger: FileStore,
         append: Callable[[Sequence[Event]], object],
         clock: Callable[[], float],
     ) -> None:
         recorder = Recorder(append, log=lambda refusal: None)  # They would bury the password.
-        self._pipeline = Pipeline(ledger, recorder, settings.SECRET_KEY, clock)
+        self._pipeline = OfflinePipeline(ledger, recorder, settings.SECRET_KEY, clock)
         self._simulator = Simulator(clock=clock)
 
     def play(self, sample: Sample, tenant: LiveTenant, turns: list[SampleTurn]) -> Iterator[None]:

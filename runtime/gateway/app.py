@@ -1,6 +1,7 @@
 """The gateway as a raw ASGI application. A Django view would cost more than all the rest."""
 
 import re
+import time
 from dataclasses import replace
 
 import msgspec
@@ -14,17 +15,20 @@ from levers.core.wire import CHAT, MESSAGES, RESPONSES, MalformedError, Request,
 from levers.core.wire.decoding import decode
 from levers.core.wire.embeddings import EMBEDDINGS
 from levers.deciding import Meaning, meaning_in_time
+from levers.snapshot import LiveKey
 from levers.tokens import digest_of
+from runtime.gateway.admission import Rates, Room
 from runtime.gateway.call import Caller
 from runtime.gateway.errors import GatewayError
 from runtime.gateway.http import Client, HungUpError, Receive, Scope, Send
+from runtime.gateway.monitor import Monitor
 from runtime.gateway.pipeline import Pipeline
 from runtime.gateway.providers import check_route, credentials
 from runtime.gateway.recorder import Recorder
 from runtime.gateway.relay import Relay, fetch
 from runtime.gateway.upstream import Upstreams
 from runtime.gateway.watcher import SnapshotWatcher
-from runtime.ledger import Ledger
+from runtime.ledger import Ledger, configured_store
 from telemetry.outbox import Outbox
 
 _COUNT_TOKENS = "/v1/messages/count_tokens"
@@ -43,22 +47,19 @@ _MODELS = re.compile(r"/v1/models((?:/\w[\w.:@-]*)*)", re.ASCII)
 class Gateway:
     async def start(self) -> None:
         self._watcher, self._upstreams = SnapshotWatcher(), Upstreams()
-        self._ledger, self._outbox = Ledger(), Outbox()
-        self._pipeline = Pipeline(self._ledger, Recorder(self._outbox.append), settings.SECRET_KEY)
+        self._store, self._outbox = configured_store(), Outbox()
+        self._rates, self._room = Rates(self._store), Room()
+        recorder = Recorder(self._outbox.append)
+        self._pipeline = Pipeline(Ledger(self._store), recorder, settings.SECRET_KEY)
         await self._watcher.start()
+        self.monitor = Monitor(self._watcher, self._store, self._outbox, self._rates)
 
     async def stop(self) -> None:
+        self.monitor.stop()
+        self._outbox.close()
         await self._watcher.stop()
         await self._upstreams.close()
-        self._ledger.close()
-        self._outbox.close()
-
-    async def health(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Always 200: calls are served also while the database is away."""
-        is_current = self._watcher.is_current
-        state = {"status": "ok" if is_current else "degraded", "outbox": self._outbox.counts()}
-        headers = [(b"content-type", b"application/json")]
-        await Client(scope, receive, send).respond(200, headers, msgspec.json.encode(state))
+        await self._store.aclose()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         client, path = Client(scope, receive, send), scope["path"]
@@ -73,9 +74,16 @@ class Gateway:
     async def _serve(self, client: Client, path: str, wire: WireFormat) -> None:
         models = None if path in _POSTED else _MODELS.fullmatch(path)
         _check_endpoint(client.method, path, "GET" if models else "POST" if path in _POSTED else "")
-        tenant = await self._authenticate(client.headers)
-        if models:
-            return await self._pass_on(client, self._route(tenant, wire, models[1][1:]), b"")
+        key = await self._authenticate(client)
+        tenant = _tenant_of(key, client.headers.get("x-levers-tenant"))
+        self._rates.admit(key, time.time())
+        with self._room.holding(tenant.id) as client.holding:
+            if models:
+                await self._pass_on(client, self._route(tenant, wire, models[1][1:]), b"")
+            else:
+                await self._call(client, tenant, path, wire)
+
+    async def _call(self, client: Client, tenant: LiveTenant, path: str, wire: WireFormat) -> None:
         request = _read(wire, await client.read_body())
         provider = self._route(tenant, wire, request.model)
         key, profiles = credentials(provider), self._watcher.snapshot.profiles
@@ -86,14 +94,14 @@ class Gateway:
             state=_read_state(client.headers.get("x-levers-state")),
         )
         if path == _COUNT_TOKENS:
-            counted = self._pipeline.as_last_sent(caller, request, provider, profiles)
+            counted = await self._pipeline.as_last_sent(caller, request, provider, profiles)
             return await self._pass_on(client, provider, counted.body, counted.beta)
         if wire is EMBEDDINGS:
             call = self._pipeline.begin_plain(caller, request, provider)
         else:
             if tenant.rules.is_semantic:
                 caller = replace(caller, meaning=await _meaning(tenant, request))
-            call = self._pipeline.begin(caller, request, provider, profiles)
+            call = await self._pipeline.begin(caller, request, provider, profiles)
         if call.entry:
             client.extra_headers.append((b"x-levers-turn", call.entry.turn_id.encode()))
         if call.error:
@@ -113,25 +121,20 @@ class Gateway:
         answer.close()
         await client.respond(answer.status, answer.headers, content)
 
-    async def _authenticate(self, headers: dict[str, str]) -> LiveTenant:
-        bearer = headers.get("authorization", "").rpartition(" ")[2]
-        digests = [digest_of(key) for key in (headers.get("x-api-key"), bearer) if key]
-        if not digests:
+    async def _authenticate(self, client: Client) -> LiveKey:
+        given = (client.headers.get("x-api-key"), client.bearer)
+        if not (digests := [digest_of(secret) for secret in given if secret]):
             raise GatewayError(401, "Send a gateway key as `Authorization: Bearer` or `x-api-key`.")
-        if not (tenants := self._tenants_of(digests)):
+        if not (key := self._key_among(digests)):
             await self._watcher.wait_for_refresh()
-            tenants = self._tenants_of(digests)
-        if not tenants:
+            key = self._key_among(digests)
+        if not self._watcher.has_loaded:
+            raise GatewayError(503, "The gateway has yet to reach its database.", retryable=True)
+        if not key:
             raise GatewayError(401, "This is not a gateway key, or it has been revoked.")
-        slug = headers.get("x-levers-tenant")
-        if slug is None and len(tenants) > 1:
-            raise GatewayError(400, "This key serves several tenants: name one in X-Levers-Tenant.")
-        tenant = next(iter(tenants.values())) if slug is None else tenants.get(slug)
-        if tenant is None:
-            raise GatewayError(403, f"This key does not serve the tenant {slug!r}.")
-        return tenant
+        return key
 
-    def _tenants_of(self, digests: list[str]) -> dict[str, LiveTenant] | None:
+    def _key_among(self, digests: list[str]) -> LiveKey | None:
         return next(filter(None, map(self._watcher.snapshot.keys.get, digests)), None)
 
     def _route(self, tenant: LiveTenant, wire: WireFormat, model: str) -> ProviderConfig:
@@ -141,6 +144,15 @@ class Gateway:
             raise GatewayError(503, f"This tenant's provider {name!r} no longer exists.")
         check_route(provider, wire)
         return provider
+
+
+def _tenant_of(key: LiveKey, slug: str | None) -> LiveTenant:
+    if slug is None and len(key.tenants) > 1:
+        raise GatewayError(400, "This key serves several tenants: name one in X-Levers-Tenant.")
+    tenant = next(iter(key.tenants.values())) if slug is None else key.tenants.get(slug)
+    if tenant is None:
+        raise GatewayError(403, f"This key does not serve the tenant {slug!r}.")
+    return tenant
 
 
 async def _meaning(tenant: LiveTenant, request: Request) -> Meaning:

@@ -68,7 +68,9 @@ def deliver(call: OpenCall, occasion: Occasion, choices: Sequence[str], force: s
         call.delivery = whole(request)
         return
     is_enforced, rewrite, obstacle = tenant.withholds_in(entry.conversation_id), call.rewrite, None
-    if not rewrite.delivery:
+    if not call.is_traced:
+        is_enforced, obstacle = False, Obstacle.FAULT
+    elif not rewrite.delivery:
         # Worked out in every mode, so that observe can say which calls enforce would leave whole.
         opening = _opening(request, occasion) if is_enforced else occasion
         begun, obstacle = begin(choices, opening, tenant.rules.deferrable)

@@ -12,6 +12,7 @@ from runtime.gateway.errors import GatewayError
 from runtime.gateway.recorder import Recorder
 from runtime.ledger import Ledger
 from runtime.rejections import Rejections
+from telemetry import shortfall
 
 logger = logging.getLogger(__name__)
 
@@ -20,13 +21,13 @@ class Finisher:
     def __init__(self, ledger: Ledger, recorder: Recorder, rejections: Rejections) -> None:
         self._ledger, self._recorder, self._rejections = ledger, recorder, rejections
 
-    def finish(self, call: OpenCall, ending: Ending) -> None:
+    async def finish(self, call: OpenCall, ending: Ending) -> None:
         if call.guard:
             call.events += call.guard.findings(call.reply)
         if call.rejected and (blame := self._blame(call, is_accepted=ending.status < 300)):
             call.events.append(blame)
         try:
-            self._remember(call, ending)
+            await self._remember(call, ending)
         except Exception as error:
             call.note_fault("ledger_failed", "The ledger could not be written", error)
             if call.needs_ledger and call.reply.signature:
@@ -34,9 +35,14 @@ class Finisher:
                     "The gateway could not note this reply, so it cannot be continued. Try again."
                 )
                 call.error = GatewayError(503, message, retryable=True)
+        finally:
+            self._record(call, ending)  # Also if the client hangs up during the wait above.
+
+    def _record(self, call: OpenCall, ending: Ending) -> None:
         try:
             self._recorder.record(call, ending)
         except Exception as error:
+            shortfall.add(1)
             logger.warning(
                 "A call of tenant %s could not be recorded: %r", call.stamp.tenant, error
             )
@@ -57,11 +63,11 @@ class Finisher:
             return self._rejections.note(call.stamp, call.provider.name, model, first.name)
         return None
 
-    def _remember(self, call: OpenCall, ending: Ending) -> None:
+    async def _remember(self, call: OpenCall, ending: Ending) -> None:
         entry, caller, request, reply = call.entry, call.caller, call.request, call.reply
         if entry is None or call.error:
             return
-        if request.is_signed and not call.is_traced:
+        if not call.is_traced:
             return  # This entry would hide the rewrite that an earlier one may hold.
         completed = ending.outcome == "completed"
         # A turn that could not be decided is decided afresh when it is tried again.
@@ -76,4 +82,4 @@ class Finisher:
                 matchers = caller.tenant.rules.unscoped_matchers
                 cue = entry.cues[0].answered(ending.text, ending.called, matchers)
                 entry = replace(entry, cues=(cue, *entry.cues[1:]))
-        self._ledger.remember(keys, entry, ending.at)
+        await self._ledger.remember(keys, entry, ending.at)

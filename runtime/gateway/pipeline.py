@@ -1,7 +1,6 @@
 """Takes a call from its arrival to the form in which it is sent."""
 
 import os
-import sqlite3
 import time
 from collections.abc import Callable
 
@@ -38,7 +37,7 @@ from runtime.gateway.turns import (
     succeeded_so_far,
     turn_continued,
 )
-from runtime.ledger import Entry, Ledger
+from runtime.ledger import Entry, Ledger, LedgerError
 from runtime.rejections import Rejections
 
 _UNTRACED = "The gateway cannot look up the conversation that this continues. Try again."
@@ -60,14 +59,14 @@ class Pipeline:
         """A call that is costed, but that no lever applies to."""
         return OpenCall(caller, request, provider, self._clock(), whole(request))
 
-    def begin(
+    async def begin(
         self, caller: Caller, request: Request, provider: ProviderConfig, profiles: Profiles
     ) -> OpenCall:
         """A call that comes back with an `answer` or an `error` is finished, and is not sent."""
         call, previous = self.begin_plain(caller, request, provider), None
         try:
-            previous = self._trace(call)
-            self._apply_levers(call, previous, profiles)
+            previous = await self._trace(call, profiles)
+            await self._apply_levers(call, previous, profiles)
         except GatewayError:
             raise
         except Exception as error:
@@ -75,67 +74,79 @@ class Pipeline:
             self._survive(call, error, profiles)
         if call.answer or call.error:
             call.is_sent = False
-            self.finish(call, 200, "completed" if call.answer else "failed")
+            await self.finish(call, 200, "completed" if call.answer else "failed")
         return call
 
-    def as_last_sent(
+    async def as_last_sent(
         self, caller: Caller, request: Request, provider: ProviderConfig, profiles: Profiles
     ) -> Delivery:
         """For counting tokens, where the provider checks signatures too. Nothing is recorded."""
         call = self.begin_plain(caller, request, provider)
         occasion = occasion_of(request, provider, profiles, was_bound=False)
         try:
-            self._trace(call)
-        except sqlite3.Error as error:
-            if _may_depend_on_ledger(request, occasion.abilities):
-                raise GatewayError(503, _UNTRACED, retryable=True) from error
+            await self._trace(call, profiles)
+        except LedgerError as error:
+            raise GatewayError(503, _UNTRACED, retryable=True) from error
         # A tool that the caller chooses may have yet to be added.
         deliver_everything(
             call, occasion if request.chosen else occasion._replace(place=None), None
         )
         return call.delivery
 
-    def finish(self, call: OpenCall, status: int, outcome: Outcome) -> None:
+    async def finish(self, call: OpenCall, status: int, outcome: Outcome) -> None:
         """Record the call, once. The client must not have the end of its reply before this.
 
         Nor must it have that end if this leaves the call with an `error`.
         """
         if not call.finished:
             call.finished = True
-            self._finisher.finish(call, Ending.of(call.reply, status, outcome, self._clock()))
+            await self._finisher.finish(call, Ending.of(call.reply, status, outcome, self._clock()))
 
-    def _trace(self, call: OpenCall) -> Entry | None:
-        call.request = unsent.without_own_ids(self._ledger, call.request, call.caller)
-        previous = find_previous(self._ledger, call.request, call.caller)
+    async def _trace(self, call: OpenCall, profiles: Profiles) -> Entry | None:
+        """A call that can do without the ledger goes on untraced. It is forced, never narrowed."""
+        try:
+            call.request = await unsent.without_own_ids(self._ledger, call.request, call.caller)
+            previous = await find_previous(self._ledger, call.request, call.caller)
+        except LedgerError as error:
+            occasion = occasion_of(call.request, call.provider, profiles, was_bound=False)
+            if _may_depend_on_ledger(call.request, occasion.abilities):
+                raise
+            call.note_fault("ledger_failed", "The ledger failed, so every tool is sent", error)
+            return None
         call.rewrite, call.is_traced = rewrite_so_far(call.request, previous), True
         return previous.entry if previous else None
 
-    def _apply_levers(self, call: OpenCall, previous: Entry | None, profiles: Profiles) -> None:
+    async def _apply_levers(
+        self, call: OpenCall, previous: Entry | None, profiles: Profiles
+    ) -> None:
         caller, request = call.caller, call.request
         composition = caller.tenant.composition
         if composition.procedures or request.may_be_continued:
-            call.succeeded = succeeded_so_far(self._ledger, call, previous)
+            call.succeeded = await succeeded_so_far(self._ledger, call, previous)
         # An SDK's own retry of a failed call is not another turn.
-        entry = self._ledger.find(marks.retry_key(request, caller)) if caller.is_retry else None
+        is_retry = caller.is_retry and call.is_traced
+        entry = await self._ledger.find(marks.retry_key(request, caller)) if is_retry else None
         call.entry = entry = entry or turn_continued(request, previous)
-        if entry is None:
+        if entry is None and not (call.is_traced or request.opens_turn):
+            call.entry = fresh_entry(caller, None, call.started_at)  # Its turn is recorded already.
+        elif entry is None:
             plan = self._start_turn(call, previous, profiles)
             if plan.stop:
                 call.error = GatewayError(HARD_STOP, stop_message(plan.stop))
             elif plan.answer:
-                self._answer(call, plan.answer)
+                await self._answer(call, plan.answer)
         if call.answer or call.error:
             return
         assert call.entry is not None
         force = call.entry.force if request.opens_turn else None
-        self._deliver(call, force.pre_tool if force else "", profiles)
+        await self._deliver(call, force.pre_tool if force else "", profiles)
         mode = composition.procedural_force_tool_choice
         if mode != "off":
             blocked = blocked_tools(composition.procedures, call.succeeded, caller.state)
             if force or blocked:
                 call.guard = Guard(call.stamp, request.model, mode == "hard", force, blocked)
 
-    def _deliver(self, call: OpenCall, force: str, profiles: Profiles) -> None:
+    async def _deliver(self, call: OpenCall, force: str, profiles: Profiles) -> None:
         model, before = call.request.model, call.rewrite
         wished = call.caller.tenant.deliveries_for(model)
         choices = self._rejections.usable(call.stamp, call.provider.name, model, wished)
@@ -144,8 +155,8 @@ class Pipeline:
             return
         # Found out later, this would cost a reply, and a stream could no longer be given a 503.
         try:
-            self._ledger.check_writable(call.started_at)
-        except sqlite3.Error:
+            await self._ledger.store.probe()
+        except LedgerError:
             call.rewrite = before if call.request.is_signed else UNTOUCHED
             raise
 
@@ -169,16 +180,16 @@ class Pipeline:
         call.events += call.caller.meaning.faults(call.stamp)
         return plan
 
-    def _answer(self, call: OpenCall, text: str) -> None:
+    async def _answer(self, call: OpenCall, text: str) -> None:
         request, now = call.request, call.started_at
         reply = own_reply(request, text, os.urandom(20).hex(), now)
         request.format.read_reply(msgspec.json.encode(reply.document), call.reply)
-        unsent.keep(self._ledger, call, text)
+        await unsent.keep(self._ledger, call, text)
         call.answer = reply.body(request)
 
     def _survive(self, call: OpenCall, error: Exception, profiles: Profiles) -> None:
         """Send every tool, unless that could break the conversation or get around a rule."""
-        occasion, is_ledger = _note_occasion(call, profiles), isinstance(error, sqlite3.Error)
+        occasion, is_ledger = _note_occasion(call, profiles), isinstance(error, LedgerError)
         deliver_everything(call, occasion, Obstacle.FAULT)
         call.events = [e for e in call.events if not isinstance(e, ProcedureSelectionEvent)]
         cause = "ledger_failed" if is_ledger else "decision_failed"

@@ -15,6 +15,8 @@ from runtime.gateway.pipeline import Pipeline
 from runtime.gateway.upstream import Answer, Headers, Upstreams, failure
 from runtime.rejections import REJECTION_STATUSES
 
+LONGEST_CALL_SECONDS = 2 * 3600
+MAX_REPLY_BYTES = 256 * 1024 * 1024  # A full batch of the longest embeddings takes half of this.
 _NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError)
 
 
@@ -34,7 +36,7 @@ async def fetch(
             return answer, b""
         answer.is_stream = False
         try:
-            content = b"".join([chunk async for chunk in answer.chunks])
+            content = await _read_whole(answer, provider, client)
         finally:
             answer.close()
     except _NETWORK_ERRORS as error:
@@ -43,7 +45,28 @@ async def fetch(
         # Passed on, it would send the client and its gateway key wherever the provider says.
         message = f"Provider {provider.name!r} answered with a redirect; correct its base URL."
         raise GatewayError(502, message)
-    return answer, content
+    return answer, content if answer.status < 400 else _without(key, content)
+
+
+async def _read_whole(answer: Answer, provider: ProviderConfig, client: Client) -> bytes:
+    chunks, size = [], 0
+    async for chunk in answer.chunks:
+        chunks.append(chunk)
+        size += len(chunk)
+        client.holding.add(len(chunk))
+        if size > MAX_REPLY_BYTES:
+            limit = f"{MAX_REPLY_BYTES >> 20} MB"
+            raise GatewayError(502, f"Provider {provider.name!r} answered with over {limit}.")
+    return b"".join(chunks)
+
+
+def _without(key: Headers, error: bytes) -> bytes:
+    """Some servers quote the key that they refuse, and it is not the tenant's to see."""
+    for _, value in key:
+        # A server that needs none is given a word such as "none", which errors also have.
+        if len(secret := value.removeprefix("Bearer ")) >= 12:
+            error = error.replace(secret.encode(), b"[provider key]")
+    return error
 
 
 class Relay:
@@ -55,7 +78,7 @@ class Relay:
     async def run(self, upstreams: Upstreams, key: Headers) -> None:
         try:
             # A timeout of zero is asyncio's way to cancel just this block, and the call with it.
-            async with asyncio.timeout(None) as abandon:
+            async with asyncio.timeout(LONGEST_CALL_SECONDS) as abandon:
                 watch = asyncio.create_task(self._abandon_on_hang_up(abandon))
                 try:
                     await self._exchange(upstreams, key)
@@ -64,17 +87,17 @@ class Relay:
         except TimeoutError:
             pass
         except GatewayError as error:
-            self._pipeline.finish(self._call, error.status, "failed")
+            await self._pipeline.finish(self._call, error.status, "failed")
             raise
         finally:
-            self._finish("interrupted")
+            await self._finish("interrupted")
 
     async def _abandon_on_hang_up(self, abandon: asyncio.Timeout) -> None:
         await self._client.wait_for_hang_up()
         abandon.reschedule(0)
 
-    def _finish(self, outcome: Outcome) -> None:
-        self._pipeline.finish(self._call, self._status, outcome)
+    async def _finish(self, outcome: Outcome) -> None:
+        await self._pipeline.finish(self._call, self._status, outcome)
 
     async def _exchange(self, upstreams: Upstreams, key: Headers) -> None:
         call = self._call
@@ -93,7 +116,9 @@ class Relay:
                 answer.close()
             return
         objection = call.read_whole_reply(body) if answer.status < 300 else ""
-        self._finish("completed" if answer.status < 300 and not call.reply.failed else "failed")
+        await self._finish(
+            "completed" if answer.status < 300 and not call.reply.failed else "failed"
+        )
         if objection:
             raise GatewayError(HARD_STOP, objection)
         if call.error:
@@ -110,7 +135,7 @@ class Relay:
             async for chunk in answer.chunks:
                 if events := reader.feed(chunk):
                     if reply.ended:
-                        self._finish("failed" if reply.failed else "completed")
+                        await self._finish("failed" if reply.failed else "completed")
                     if self._call.error:
                         break
                     await client.write(events, more=True)
@@ -124,9 +149,9 @@ class Relay:
         except _NETWORK_ERRORS as error:
             rest, problem = b"", failure(self._call.provider, error).message
         if objection := self._call.objection():
-            self._finish("completed" if reply.ended else "interrupted")
+            await self._finish("completed" if reply.ended else "interrupted")
             return await client.write(self._wire.error_event(objection, HARD_STOP))
-        self._finish("completed" if reply.ended and not reply.failed else "failed")
+        await self._finish("completed" if reply.ended and not reply.failed else "failed")
         if unnoted := self._call.error:
             return await client.write(self._wire.error_event(unnoted.message, unnoted.status))
         # The SDKs take a stream that simply stops for a finished one.

@@ -1,5 +1,6 @@
 """Places a request in its conversation and turn, and decides the turn if it is a new one."""
 
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -30,19 +31,23 @@ class Previous(NamedTuple):
     place: int  # Of its reply, in the history as it is now.
 
 
-def find_previous(ledger: Ledger, request: Request, caller: Caller) -> Previous | None:
+async def find_previous(ledger: Ledger, request: Request, caller: Caller) -> Previous | None:
     """The ledger's entry for the reply that this request follows."""
     stored = marks.stored_key(request, caller.tenant.id)
-    for key, place in [(stored, 0)] if stored else marks.keys_of_past_replies(request, caller):
-        if entry := ledger.find(key):
-            if entry.tenant_id == caller.tenant.id:
+    candidates = iter([(stored, 0)] if stored else marks.keys_of_past_replies(request, caller))
+    # The first is nearly always the one. With none it still asks, to learn of an outage.
+    for batch_size in (1, None):
+        places = dict(islice(candidates, batch_size))
+        for entry, place in zip(await ledger.find_all([*places]), places.values(), strict=True):
+            if entry and entry.tenant_id == caller.tenant.id:
                 return Previous(entry, place)
-            unknown = f"{request.stored_id!r} was not found among this tenant's responses."
-            raise GatewayError(404, unknown)
+            if entry:
+                unknown = f"{request.stored_id!r} was not found among this tenant's responses."
+                raise GatewayError(404, unknown)
     return None
 
 
-def succeeded_so_far(ledger: Ledger, call: OpenCall, previous: Entry | None) -> set[str]:
+async def succeeded_so_far(ledger: Ledger, call: OpenCall, previous: Entry | None) -> set[str]:
     """The ledger is believed only about ids, as two histories can look alike."""
     request = call.request
     known = previous if previous and request.stored_id else None
@@ -50,9 +55,10 @@ def succeeded_so_far(ledger: Ledger, call: OpenCall, previous: Entry | None) -> 
     if call.caller.tenant.composition.procedures:
         # A Responses client may give a call by reference, and only its output in full.
         seen = {made.id for m in request.messages for made in m.calls} | {c.id for c in awaited}
-        for call_id in {id_ for message in request.messages for id_ in message.answers} - seen:
-            entry = ledger.find(key) if (key := marks.call_key(call_id, call.caller)) else None
-            awaited += entry.awaited if entry else ()
+        unseen = {id_ for message in request.messages for id_ in message.answers} - seen
+        if keys := [key for id_ in unseen if (key := marks.call_key(id_, call.caller))]:
+            for entry in filter(None, await ledger.find_all(keys)):
+                awaited += entry.awaited
     return succeeded_tools(request.messages, awaited).union(known.succeeded if known else ())
 
 

@@ -50,7 +50,7 @@ def can_go_unsent(request: Request, tenant: LiveTenant) -> bool:
     return all(item.get("role") == "user" for item in body.items)
 
 
-def keep(ledger: Ledger, call: OpenCall, answer: str) -> None:
+async def keep(ledger: Ledger, call: OpenCall, answer: str) -> None:
     request, tenant, reply_id = call.request, call.caller.tenant, call.reply.id
     if request.format is not RESPONSES or request.stored_conversation_id:
         return
@@ -61,14 +61,14 @@ def keep(ledger: Ledger, call: OpenCall, answer: str) -> None:
             msgspec.json.encode(_Body(items, body.previous_response_id))
         )
         holder = Entry(tenant.id, "", "", sealed=sealed)
-        ledger.remember([key_of("unsent", tenant.id, reply_id)], holder, call.started_at)
+        await ledger.remember([key_of("unsent", tenant.id, reply_id)], holder, call.started_at)
 
 
-def without_own_ids(ledger: Ledger, request: Request, caller: Caller) -> Request:
+async def without_own_ids(ledger: Ledger, request: Request, caller: Caller) -> Request:
     """The request as the provider can take it. It is the same one unless it names our replies."""
     stored_id, holder = request.previous_response_id, None
     if stored_id.startswith(OWN_RESPONSE):
-        holder = ledger.find(key_of("unsent", caller.tenant.id, stored_id))
+        holder = await ledger.find(key_of("unsent", caller.tenant.id, stored_id))
     if request.format is not RESPONSES or not (holder or f'"{OWN_ITEM}'.encode() in request.body):
         return request
     fields: dict[str, Any] = dict(decode(RAW_FIELDS, request.body))

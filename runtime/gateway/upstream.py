@@ -6,9 +6,10 @@ import logging
 import urllib.request
 from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import aiohttp
+from aiohttp.client_proto import ResponseHandler
 from yarl import URL
 
 from levers.core.providers import ProviderConfig
@@ -51,14 +52,22 @@ def _address(provider: ProviderConfig, target: str) -> tuple[URL, str | None]:
     return url, None if is_direct else urllib.request.getproxies().get(url.scheme)
 
 
+class _AbortingHandler(ResponseHandler):
+    def close(self) -> None:
+        """A polite close would hold a request's body for as long as a hung provider ignores it."""
+        self.abort()
+
+
 class Upstreams:
     """Made on the event loop that uses it."""
 
     def __init__(self) -> None:
         self._simulator = Simulator()
+        # With a limit, one tenant's slow provider would make the others queue.
+        connector = aiohttp.TCPConnector(limit=0)
+        connector._factory = partial(_AbortingHandler, loop=asyncio.get_running_loop())
         self._session = aiohttp.ClientSession(
-            # With a limit, one tenant's slow provider would make the others queue.
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=connector,
             cookie_jar=aiohttp.DummyCookieJar(),  # A cookie would pass from tenant to tenant.
             timeout=_TIMEOUT,
         )

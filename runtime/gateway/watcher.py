@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -12,15 +13,25 @@ from levers.snapshot import Snapshot, refreshed
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
+_STALE_SECONDS = 3
 
 
 class SnapshotWatcher:
     def __init__(self) -> None:
         self.snapshot = Snapshot()
-        self.is_current = True
+        self._loaded_at, self._is_failing = 0.0, False
         # Always the same thread, so that it keeps one database connection.
         self._thread = ThreadPoolExecutor(1, "snapshot")
         self._next_refresh = asyncio.Event()
+
+    @property
+    def has_loaded(self) -> bool:
+        return self.snapshot.revision >= 0
+
+    @property
+    def is_current(self) -> bool:
+        """A database that hangs gives no error to go by."""
+        return not self._is_failing and time.monotonic() - self._loaded_at < _STALE_SECONDS
 
     async def start(self) -> None:
         await self._refresh()
@@ -48,9 +59,10 @@ class SnapshotWatcher:
 
     def _load(self) -> None:
         try:
-            self.snapshot, self.is_current = refreshed(self.snapshot), True
+            self.snapshot = refreshed(self.snapshot)
+            self._loaded_at, self._is_failing = time.monotonic(), False
         except Exception as error:
-            if self.is_current:
+            if not self._is_failing:
                 logger.warning("Calls go on with the last known configuration: %r", error)
-            self.is_current = False
+            self._is_failing = True
             connections.close_all()

@@ -33,7 +33,9 @@ def _record(events: Sequence[Event]) -> None:
     outboxes = vars(_thread).setdefault("outboxes", {})
     if os.getpid() not in outboxes:
         outboxes[os.getpid()] = Outbox()
-    outboxes[os.getpid()].append(events)
+    outbox = outboxes[os.getpid()]
+    outbox.flush()
+    outbox.append(events)
 
 
 @lru_cache(maxsize=256)

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import BaseCommand, CommandError
 from tqdm import tqdm
 
@@ -34,7 +35,12 @@ class LeversCommand(BaseCommand):
         self.stderr.style_func = None  # Progress and notes go there too, and are not errors.
         try:
             return super().execute(*args, **options)
-        except (CompositionError, MalformedError, UnknownTenantError) as error:
+        except (
+            CompositionError,
+            ImproperlyConfigured,
+            MalformedError,
+            UnknownTenantError,
+        ) as error:
             raise CommandError(error) from None
 
 

@@ -21,7 +21,8 @@ def learn_here(command: BaseCommand, start: Callable[[], Learning], *, then_publ
         Learning.claim(learning.pk)
     tenant = learning.tenant
     base, is_rolling = tenant.live, tenant.pk in Rollout.shares()
-    outcome = runs.run(learning)
+    with learning.attended():
+        outcome = runs.run(learning)
     if outcome.problem:
         raise CommandError(outcome.problem)
     command.stdout.write(f"{tenant.slug}: {describe(learning.setting, outcome)}")

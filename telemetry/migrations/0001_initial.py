@@ -9,11 +9,23 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("levers", "0002_built_in_rows"),
+        ("levers", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Heartbeat",
+            fields=[
+                ("name", models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ("at", models.DateTimeField()),
+                ("host", models.CharField(blank=True, max_length=255)),
+                ("secret_digest", models.CharField(blank=True, max_length=16)),
+                ("uses_redis", models.BooleanField(default=False)),
+                ("status", models.JSONField(default=dict)),
+                ("lost_at", models.DateTimeField(null=True)),
+            ],
+        ),
         migrations.CreateModel(
             name="Price",
             fields=[
@@ -127,6 +139,28 @@ class Migration(migrations.Migration):
                 ("activity", models.BigIntegerField()),
                 ("made_at", models.DateTimeField()),
                 ("result", models.JSONField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="EarlyCalls",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("turn", models.CharField(db_index=True, max_length=32)),
+                ("at", models.DateTimeField(db_index=True)),
+                ("called", models.JSONField()),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="levers.tenant",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -244,7 +278,6 @@ class Migration(migrations.Migration):
                 ("touched_at", models.DateTimeField(null=True)),
                 ("result", models.JSONField(null=True)),
                 ("name", models.CharField(max_length=200)),
-                ("stored_as", models.CharField(max_length=32)),
                 ("tools", models.TextField()),
                 (
                     "tenant",
@@ -258,6 +291,26 @@ class Migration(migrations.Migration):
             options={
                 "abstract": False,
             },
+        ),
+        migrations.CreateModel(
+            name="UploadPart",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("content", models.BinaryField()),
+                (
+                    "upload",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="parts",
+                        to="telemetry.upload",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="UsageTotal",

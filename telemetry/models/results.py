@@ -1,14 +1,18 @@
 """What the worker works out, and how far it has got."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Self
 
 from django.conf import settings
-from django.db import models
+from django.db import Error, connection, models
 from django.db.models import Q
 from django.utils import timezone
 
 from levers.models import Tenant
+from telemetry.models import instances  # noqa: F401
 
 
 class StoredForecast(models.Model):
@@ -25,7 +29,7 @@ class StoredForecast(models.Model):
 class Job(models.Model):
     """Work for the worker. A job that has gone quiet was cut short, and is free to be run again."""
 
-    ABANDONED_AFTER = timedelta(minutes=5)
+    ABANDONED_AFTER = timedelta(seconds=20)
 
     total = models.PositiveIntegerField(default=0)
     done = models.PositiveIntegerField(default=0)
@@ -47,6 +51,23 @@ class Job(models.Model):
             return None
         return cls._default_manager.select_related("tenant__live_version").get(pk=pk)
 
+    @contextmanager
+    def attended(self) -> Iterator[None]:
+        """Keeps it from going quiet for as long as this process works on it."""
+        ended = threading.Event()
+
+        def touch() -> None:
+            while not ended.wait(self.ABANDONED_AFTER.total_seconds() / 4):
+                with suppress(Error):
+                    self.note()
+                connection.close()
+
+        threading.Thread(target=touch, daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
+
     def note(self, **fields: object) -> None:
         """Its tenant may have been deleted meanwhile, which `save` would take for an error."""
         vars(self).update(fields)
@@ -55,8 +76,6 @@ class Job(models.Model):
 
 class Preview(Job):
     """A replay of a composition that is not live, against the one that is."""
-
-    ABANDONED_AFTER = timedelta(minutes=2)
 
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="previews")
     settings = models.CharField(max_length=32)
@@ -85,7 +104,6 @@ class Upload(Job):
 
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="uploads")
     name = models.CharField(max_length=200)
-    stored_as = models.CharField(max_length=32)
     tools = models.TextField()  # JSON as text, because PostgreSQL's own type refuses NUL.
 
     def __str__(self) -> str:
@@ -115,3 +133,13 @@ class Learning(Job):
 
     def __str__(self) -> str:
         return f"{self.setting} of {self.created_at:%Y-%m-%d}"
+
+
+class UploadPart(models.Model):
+    """In the database, because the worker may be on another machine."""
+
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="parts")
+    content = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"A part of upload {self.upload_id}"

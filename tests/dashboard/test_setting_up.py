@@ -9,6 +9,7 @@ from levers.publishing import create_tenant, publish, switch
 from levers.tenants import get_tenant
 from runtime.keys import has_key
 from telemetry import tasks
+from telemetry.models.results import UploadPart
 from tests import shop
 from tests.dashboard.forms import fields_of
 from tests.dashboard.test_api import caller
@@ -115,7 +116,7 @@ def test_an_upload_is_imported_by_the_worker_and_its_file_is_not_kept(
     tasks.catch_up()
     page = admin_client.get("/tenants/shop/import/").text
     assert ("1 new, of 1" in page, "line 2: " in page, tenant.turns.count()) == (True, True, 1)
-    assert list((settings.LEVERS_DATA_DIR / "uploads").iterdir()) == []
+    assert not UploadPart.objects.exists()
 
 
 def test_an_upload_that_is_no_conversations_says_so(tenant, admin_client):

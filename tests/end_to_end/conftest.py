@@ -1,71 +1,39 @@
 """A real `serve`, with its writer and worker, in front of the simulator on a socket of its own."""
 
-import socket
-import threading
+import os
+from contextlib import ExitStack
 from itertools import count
 
 import httpx2
 import pytest
-import uvicorn
 from playwright.sync_api import sync_playwright
 
 from benchmarks.browser import launch_chromium
 from benchmarks.installation import Installation
-from runtime.simulator import Simulator, SimulatorApp
+from benchmarks.servers import Redis, new_database
 from tests import shop
 from tests.end_to_end.waiting import eventually
 
 _slugs = count()
 
 
-class Provider:
-    """The simulator behind a fixed address. `app` can be swapped for any other ASGI app."""
+@pytest.fixture(scope="session")
+def install(tmp_path_factory):
+    """Makes an installation. With TEST_DATABASE_URL, each has a database and a Redis of its own."""
 
-    def __init__(self, url):
-        self.url = url
-        self.reset()
+    def installed(**environment):
+        if postgres := os.environ.get("TEST_DATABASE_URL"):
+            environment["LEVERS_DATABASE_URL"] = new_database(postgres)
+            environment["LEVERS_BROKER_URL"] = stack.enter_context(Redis()).url
+        return Installation(tmp_path_factory.mktemp("installation"), environment)
 
-    def reset(self):
-        self.simulator = Simulator(keep_requests=True)
-        self.app = SimulatorApp(self.simulator)
-
-    async def __call__(self, scope, receive, send):
-        await self.app(scope, receive, send)
-
-    def entries(self):
-        kinds = {"anthropic": "anthropic", "openai": "openai", "own": "openai-compatible"}
-        address = {"base_url": self.url, "api_key_env": "PROVIDER_KEY"}
-        return [{"name": name, "kind": kind} | address for name, kind in kinds.items()]
+    with ExitStack() as stack:
+        yield installed
 
 
 @pytest.fixture(scope="session")
-def _provider():
-    listener = socket.create_server(("127.0.0.1", 0))
-    provider = Provider(f"http://127.0.0.1:{listener.getsockname()[1]}")
-    server = uvicorn.Server(uvicorn.Config(provider, lifespan="off", ws="none", log_config=None))
-    thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
-    thread.start()
-    yield provider
-    server.should_exit = True
-    thread.join(10)
-
-
-@pytest.fixture
-def provider(_provider):
-    _provider.reset()
-    return _provider
-
-
-@pytest.fixture
-def simulator(provider):
-    return provider.simulator
-
-
-@pytest.fixture(scope="session")
-def product(_provider, tmp_path_factory):
-    installation = Installation(
-        tmp_path_factory.mktemp("product"), {"PROVIDER_KEY": "provider-key"}
-    )
+def product(_provider, install):
+    installation = install(PROVIDER_KEY="provider-key")
     installation.apply(providers=_provider.entries())
     return installation
 

@@ -21,8 +21,8 @@ tenants:
 
 
 @pytest.fixture
-def fresh(tmp_path):
-    return Installation(tmp_path)
+def fresh(install):
+    return install()
 
 
 def test_apply_export_and_key_work_from_nothing(fresh):
@@ -39,7 +39,7 @@ def test_apply_export_and_key_work_from_nothing(fresh):
 
     [key] = fresh.run("key", "acme").splitlines()
     assert key.startswith("slg_")
-    for path in (fresh.data_dir, fresh.data_dir / "secret_key", fresh.data_dir / "levers.sqlite3"):
+    for path in (fresh.data_dir, fresh.data_dir / "secret_key", *fresh.data_dir.iterdir()):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0
 
 

@@ -1,14 +1,16 @@
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import pairwise
 
 import anthropic
 import pytest
+from redis import Redis
 
 from levers.core.wire.deferral import TOOL_CHANGES_BETA
 from runtime.simulator import Fail
 from tests import shop
 from tests.end_to_end.agents import AGENTS, MessagesAgent
+from tests.end_to_end.waiting import until
 
 each_way = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 TOPICS = ["Get order 1", "Restart service", "Verify identity", "A mysql query", "Run bash"]
@@ -67,23 +69,34 @@ def test_a_rejected_first_call_is_sent_again_as_the_caller_wrote_it(claude, simu
     assert not any("anthropic-beta" in request.headers for request in accepted)
 
 
+@contextmanager
+def full_ledger(product):
+    if url := product.environment.get("LEVERS_BROKER_URL"):
+        with Redis.from_url(url) as redis:
+            redis.config_set("maxmemory", 1)
+            yield
+            redis.config_set("maxmemory", 0)
+        return
+    full = "CREATE TRIGGER no_room BEFORE INSERT ON entries BEGIN SELECT RAISE(FAIL, 'full'); END"
+    with closing(
+        sqlite3.connect(product.data_dir / "ledger.sqlite3", isolation_level=None)
+    ) as file:
+        file.execute(full)
+        yield
+        file.execute("DROP TRIGGER no_room")
+
+
 @each_way
 def test_a_deferred_conversation_waits_for_a_ledger_that_cannot_be_written(
-    claude, product, simulator, stream
+    claude, product, server, simulator, stream
 ):
     agent = claude(stream)
     agent.turn(shop.RESTART)
-    path = product.data_dir / "ledger.sqlite3"
-    full = "CREATE TRIGGER no_room BEFORE INSERT ON entries BEGIN SELECT RAISE(FAIL, 'full'); END"
-    with closing(sqlite3.connect(path, isolation_level=None)) as ledger:
-        ledger.execute(full)
-        try:
-            with pytest.raises(anthropic.APIStatusError) as refusal:
-                agent.turn("A mysql query")
-        finally:
-            ledger.execute("DROP TRIGGER no_room")
+    with full_ledger(product), pytest.raises(anthropic.APIStatusError) as refusal:
+        agent.turn("A mysql query")
     response = refusal.value.response
     assert (response.status_code, response.headers["x-should-retry"]) == (503, "true")
     assert len(simulator.received) == 2
+    until(lambda: server.health()["ledger"])
     agent.history.pop()
     assert agent.turn("A mysql query")[0] == ["mysql_query"]

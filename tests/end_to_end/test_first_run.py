@@ -8,7 +8,6 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.installation import Installation
 from tests import shop
 from tests.end_to_end.browsing import (
     add_keywords,
@@ -24,8 +23,8 @@ from tests.end_to_end.waiting import eventually
 
 
 @needs_a_browser
-def test_the_first_run(tmp_path, chromium, provider, simulator):
-    with Installation(tmp_path).serving() as server, signed_in_tab(chromium, server) as tab:
+def test_the_first_run(install, chromium, provider, simulator):
+    with install().serving() as server, signed_in_tab(chromium, server) as tab:
         check_accessible(tab)
         follow(tab, "Get started")
         tab.get_by_label("API key").fill("sk-typed-in")

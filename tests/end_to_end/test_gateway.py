@@ -1,7 +1,6 @@
 import http.client
 import json
 import socket
-import sqlite3
 from contextlib import closing
 
 import httpx2
@@ -30,9 +29,8 @@ def answering(status, headers, body=b""):
 
 def stored_call(product, response, columns):
     def row():
-        with closing(sqlite3.connect(product.data_dir / "levers.sqlite3")) as db:
-            query = f"SELECT {columns} FROM telemetry_call WHERE turn = ?"
-            rows = db.execute(query, [response.headers["x-levers-turn"]]).fetchall()
+        query = f"SELECT {columns} FROM telemetry_call WHERE turn = ?"
+        rows = product.sql(query, response.headers["x-levers-turn"])
         assert len(rows) == 1
         return rows[0]
 

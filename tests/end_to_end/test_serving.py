@@ -14,8 +14,8 @@ from tests.end_to_end.waiting import eventually
 
 
 @pytest.fixture
-def fresh(tmp_path, provider):
-    installation = Installation(tmp_path, {"PROVIDER_KEY": "provider-key"})
+def fresh(install, provider):
+    installation = install(PROVIDER_KEY="provider-key")
     tenant = shop.composition(tool_routing_mode="enforce").document()
     installation.apply(providers=provider.entries(), tenants=[tenant])
     return installation
@@ -65,20 +65,11 @@ def test_a_stream_that_is_open_at_shutdown_finishes_and_is_stored(fresh, simulat
             server.process.terminate()
             assert response.read().endswith(b"data: [DONE]\n\n")
         assert server.process.wait(60) == 0
-    with closing(sqlite3.connect(fresh.data_dir / "levers.sqlite3")) as db:
-        assert db.execute("SELECT outcome FROM telemetry_call").fetchall() == [("completed",)]
-
-
-def test_a_dead_writer_is_restarted(product, server, new_tenant):
-    [writer] = [child for child in children(server) if "writer" in child.cmdline()]
-    writer.kill()
-    tenant = new_tenant()
-    tenant.post("chat", shop.body("chat", "hi"))
-    tenant.report(calls=1)
+    assert fresh.sql("SELECT outcome FROM telemetry_call") == [("completed",)]
 
 
 def test_a_port_in_use_is_explained(product, server):
-    done = product.attempt("serve", "--port", server.url.rpartition(":")[2])
+    done = product.attempt("serve", "--port", server.port)
     assert (done.returncode, "Try --port" in done.stderr) == (1, True)
 
 

@@ -11,3 +11,14 @@ def eventually(check, patience=30):
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.05)
+
+
+def until(condition, patience=30):
+    """The first value of `condition()` that is true."""
+
+    def check():
+        value = condition()
+        assert value
+        return value
+
+    return eventually(check, patience)

@@ -3,14 +3,14 @@ from functools import partial
 
 import pytest
 
-from runtime.ledger import Ledger
+from runtime.ledger.file_store import FileStore
 from tests import shop
 from tests.paths import GatewayPath, RuntimePath
 
 
 @pytest.fixture
 def gateway(tmp_path):
-    with closing(Ledger(tmp_path / "ledger.db")) as ledger:
+    with closing(FileStore(tmp_path / "ledger.db")) as ledger:
         yield partial(GatewayPath, ledger)
 
 

@@ -1,16 +1,18 @@
-import sqlite3
-from contextlib import closing
+import threading
 
 import pytest
-from django.db import OperationalError
+from django import db
 from msgspec.structs import replace
 
 from levers.core.events import CallEvent
+from levers.publishing import publish
+from runtime import simulator
 from runtime.simulator import Say
-from telemetry.models import Call
+from telemetry.models import Call, UsageRollup
 from telemetry.sink import store_events
-from telemetry.writer import drain
+from telemetry.writer import drain, run
 from tests import shop
+from tests.people import OPS
 
 
 @pytest.fixture
@@ -19,31 +21,60 @@ def event(traffic):
     return next(event for event in traffic.events if isinstance(event, CallEvent))
 
 
-def test_one_bad_event_is_set_aside_and_the_rest_are_stored(traffic, event):
-    for number, duration in enumerate([1, 1, -1, 1]):
-        traffic.outbox.append([replace(event, call_id=str(number), duration_ms=duration)])
+def counts(outbox):
+    return outbox.backlog().waiting, outbox.backlog().rejected
+
+
+def test_one_bad_event_is_set_aside_and_the_rest_are_stored_even_of_its_own_call(traffic, event):
+    calls = [replace(event, call_id=str(n), duration_ms=ms) for n, ms in enumerate([1, 1, -1, 1])]
+    traffic.outbox.append(calls[:1])
+    traffic.outbox.append(calls[1:])
     drain(traffic.outbox, store_events)
     assert set(Call.objects.values_list("pk", flat=True)) == {event.call_id, "0", "1", "3"}
-    assert traffic.outbox.counts() == {"waiting": 0, "rejected": 1}
+    assert counts(traffic.outbox) == (0, 1)
 
 
-def test_what_is_set_aside_holds_no_text(traffic, tmp_path):
+def test_what_is_set_aside_holds_no_text_and_is_stored_once_it_can_be(tenant, traffic):
     traffic.send("chat", shop.body("chat", "zebra"), Say("zebra"))
+    tenant.calls.all().delete()
     traffic.outbox.append(traffic.events)
     drain(traffic.outbox, lambda events: 1 / 0)
-    with closing(sqlite3.connect(tmp_path / "o.db")) as db:
-        [(kept, cause)] = db.execute("SELECT events, cause FROM rejected").fetchall()
-    assert (b"gpt-5.4" in kept, b"zebra" in kept, cause) == (True, False, "ZeroDivisionError")
+    kept = b"".join(traffic.outbox.rejected())
+    assert (b"gpt-5.4" in kept, b"zebra" in kept) == (True, False)
+    stop = threading.Event()
+    stop.set()
+    run(traffic.outbox, store_events, stop)
+    assert (tenant.calls.count(), counts(traffic.outbox)) == (1, (0, 0))
 
 
-def test_events_wait_while_the_database_is_away(traffic, event):
+@pytest.mark.parametrize("error", [db.OperationalError, db.InternalError, db.DatabaseError])
+def test_events_wait_while_the_database_is_away_read_only_or_damaged(traffic, event, error):
     def away(events):
-        raise OperationalError
+        raise error
 
     traffic.outbox.append([event])
-    with pytest.raises(OperationalError):
+    with pytest.raises(error):
         drain(traffic.outbox, away)
-    assert traffic.outbox.counts() == {"waiting": 1, "rejected": 0}
+    assert counts(traffic.outbox) == (1, 0)
+
+
+def test_a_turn_whose_calls_arrive_out_of_order_is_stored_whole(tenant, traffic):
+    """As when two instances have served it, and the first one's writer was held up."""
+    forcing = tenant.live.composition.changed(procedural_force_tool_choice="soft")
+    publish(tenant, forcing, OPS, None)
+    rows, history = [], [shop.user(shop.REFUND)]
+    traffic.outbox.append = rows.append
+    for tool in ("verify_identity", "bash"):
+        reply = traffic.send("chat", shop.body("chat", history), simulator.Call(tool))
+        message = reply["choices"][0]["message"]
+        result = {"role": "tool", "tool_call_id": message["tool_calls"][0]["id"], "content": "ok"}
+        history += [message, result]
+    for events in reversed(rows):
+        store_events(events)
+    turn = tenant.turns.get()
+    assert (turn.called, turn.missed) == (["verify_identity", "bash"], ["bash"])
+    by_procedure = UsageRollup.objects.filter(grain="hour", calls__gt=0)
+    assert list(by_procedure.values_list("procedure", "calls")) == [("p", 2)]
 
 
 def test_events_of_a_deleted_tenant_are_dropped(tenant, traffic, event):

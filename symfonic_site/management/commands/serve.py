@@ -1,34 +1,53 @@
+import resource
 import signal
 import socket
 import sys
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 import uvicorn
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
-from django.db import connections
+from django.db import Error, connections
 from uvicorn.supervisors import Multiprocess
 
+from runtime.ledger.ledger import move_file_to_redis
 from symfonic_site import administrator
+from symfonic_site.database import alone
 from symfonic_site.management.base import LeversCommand
 from symfonic_site.supervisor import Supervisor
+from telemetry import heartbeats
 from telemetry.alerts import unusable_addresses
+from telemetry.outbox import Outbox
+
+_WORKER = "worker --beat"
+_STREAMS_MAY_FINISH_SECONDS = 600  # As long as the SDKs wait for a reply.
 
 
 class Command(LeversCommand):
     help = "Run the dashboard, the API, the gateway, and the background processes."
-    children: tuple[str, ...] = ("writer", "worker")
+    children: tuple[str, ...] = ("writer",)
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
         parser.add_argument("--workers", type=int, default=1, help="gateway processes; default: 1")
+        parser.add_argument(
+            "--no-worker", action="store_true", help="leave jobs to a separate `worker` and `beat`"
+        )
 
     def prepare(self) -> str | None:
         """Get ready to serve, and return a password to show, if there is a new one."""
-        return administrator.first_password()
+        with alone():
+            heartbeats.check_fit_with_others()
+            heartbeats.report(heartbeats.Status())
+            if settings.LEVERS_REDIS_URL:
+                move_file_to_redis()
+            return administrator.first_password()
 
-    def handle(self, *args: Any, host: str, port: int, workers: int, **options: Any) -> None:
+    def handle(
+        self, *args: Any, host: str, port: int, workers: int, no_worker: bool, **options: Any
+    ) -> None:
         if workers < 1:
             raise CommandError("--workers must be at least 1")
         if unusable := unusable_addresses():
@@ -37,6 +56,7 @@ class Command(LeversCommand):
         listener = _listen(host, port)
         password = self.prepare()
         connections.close_all()
+        _allow_many_connections()
         config = uvicorn.Config(
             "symfonic_site.asgi:application",
             workers=workers,
@@ -48,10 +68,14 @@ class Command(LeversCommand):
             server_header=False,
             # Longer than clients and load balancers keep a connection, so they close it first.
             timeout_keep_alive=75,
+            timeout_graceful_shutdown=_STREAMS_MAY_FINISH_SECONDS,
+            timeout_worker_healthcheck=15,  # A busy machine must not get a worker killed.
         )
         # uvicorn raises the signal again once streams have ended, and the children must be stopped.
         signal.signal(signal.SIGTERM, lambda *frame: sys.exit(0))
-        with Supervisor(self.children):
+        with ExitStack() as stack:
+            stack.callback(_sign_off)
+            stack.enter_context(Supervisor([*self.children, *([] if no_worker else [_WORKER])]))
             self._announce(host, listener.getsockname()[1], password)
             if workers == 1:
                 uvicorn.Server(config).run([listener])
@@ -75,6 +99,20 @@ class Command(LeversCommand):
             names = ", ".join(settings.ALLOWED_HOSTS)
             self.stdout.write(f"The dashboard answers as {names}; LEVERS_ALLOWED_HOSTS adds names.")
         self.stdout.flush()
+
+
+def _allow_many_connections() -> None:
+    """Each stream takes two, and many systems start a process with room for 1,024."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # macOS names a limit that it will not grant.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def _sign_off() -> None:
+    """With calls left in its outbox, the instance is still to be missed."""
+    with suppress(Error), closing(Outbox()) as outbox:
+        if not outbox.backlog().waiting:
+            heartbeats.sign_off()
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -8,7 +8,7 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runtime.ledger import Ledger
+from runtime.ledger.file_store import FileStore
 from runtime.simulator import Call, Say
 from symfonic_levers import MultiProviderRouter, TurnError
 from tests import shop
@@ -93,7 +93,7 @@ def play(path, message, replies):
 @seeded
 @given(st.sampled_from(MODELS), st.lists(st.tuples(compositions, turns), min_size=1, max_size=4))
 def test_the_gateway_changes_only_tools_and_is_never_rejected(model, story):
-    with tempfile.TemporaryDirectory() as folder, closing(Ledger(Path(folder) / "l")) as ledger:
+    with tempfile.TemporaryDirectory() as folder, closing(FileStore(Path(folder) / "l")) as ledger:
         path = GatewayPath(ledger, *model)
         for composition, (message, replies) in story:
             path.publish(**composition)

@@ -11,7 +11,7 @@ from levers.core.live import LiveTenant
 from levers.core.providers import ProviderConfig
 from levers.core.rules import Rules
 from runtime.gateway.call import Caller
-from runtime.gateway.pipeline import Pipeline
+from runtime.gateway.offline import OfflinePipeline
 from runtime.gateway.recorder import Recorder
 from runtime.simulator import Call, Fail, Say, Simulator
 from runtime.simulator.models import CLAUDE_MODELS, GPT_MODELS
@@ -94,7 +94,7 @@ class World:
         self.workers = [self.started(ledger) for ledger in ledgers]
 
     def started(self, ledger):
-        return Pipeline(ledger, Recorder(self._note, lambda event: None), "secret")
+        return OfflinePipeline(ledger, Recorder(self._note, lambda event: None), "secret")
 
     def _note(self, events):
         faults = (e for e in events if isinstance(e, RefusalEvent) and e.kind == "lever_fault")

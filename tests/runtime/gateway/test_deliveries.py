@@ -1,5 +1,4 @@
 import json
-import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from itertools import pairwise
@@ -11,9 +10,10 @@ from levers.core.providers import ProviderConfig
 from levers.core.wire.deferral import TOOL_CHANGES_BETA
 from runtime.gateway.call import Caller
 from runtime.gateway.errors import GatewayError
-from runtime.gateway.pipeline import Pipeline
+from runtime.gateway.offline import OfflinePipeline
 from runtime.gateway.recorder import Recorder
-from runtime.ledger import Ledger
+from runtime.ledger import LedgerError
+from runtime.ledger.file_store import FileStore
 from runtime.rejections import REJECTION_STATUSES, RETRY_SECONDS
 from runtime.simulator import Call, Say
 from tests import shop
@@ -32,7 +32,9 @@ class Client(GatewayPath):
     def __init__(self, ledger, wire, model, **settings):
         self.settings = {"tool_routing_mode": "enforce"}
         super().__init__(ledger, wire, model, **settings)
-        self.pipeline = Pipeline(ledger, Recorder(self.events.extend), "secret", lambda: self.now)
+        self.pipeline = OfflinePipeline(
+            ledger, Recorder(self.events.extend), "secret", lambda: self.now
+        )
         self.now, self.objects, self.tried = 0, lambda delivery: None, []
 
     def publish(self, **settings):
@@ -91,7 +93,7 @@ class Client(GatewayPath):
 
 @pytest.fixture
 def ledger(tmp_path):
-    with closing(Ledger(tmp_path / "l.db")) as opened:
+    with closing(FileStore(tmp_path / "l.db")) as opened:
         yield opened
 
 
@@ -110,7 +112,7 @@ def addition(*names):
 
 
 def break_it(*arguments):
-    raise sqlite3.OperationalError("disk on fire")
+    raise LedgerError("disk on fire")
 
 
 def lacks_the_beta(delivery):
@@ -326,7 +328,7 @@ def test_a_rejected_hard_force_is_never_left_out(client):
     assert agent.warnings == [("forcing_refusal", "provider")]
 
 
-@pytest.mark.parametrize("broken", [["remember"], ["find", "remember"]])
+@pytest.mark.parametrize("broken", [["write"], ["read", "write"]])
 def test_without_the_ledger_a_new_conversation_goes_untouched_for_good(
     client, ledger, monkeypatch, broken
 ):
@@ -341,7 +343,7 @@ def test_without_the_ledger_a_new_conversation_goes_untouched_for_good(
 
 
 @pytest.mark.parametrize("streams", [False, True])
-@pytest.mark.parametrize("broken", ["find", "remember"])
+@pytest.mark.parametrize("broken", ["read", "write"])
 def test_without_the_ledger_a_deferred_conversation_waits_unsent(
     client, ledger, monkeypatch, broken, streams
 ):
@@ -362,7 +364,7 @@ def test_without_the_ledger_a_count_of_a_deferred_conversation_waits(client, led
     agent = client()
     agent.say(shop.RESTART)
     agent.history.append(shop.user(QUERY))
-    monkeypatch.setattr(ledger, "find", break_it)
+    monkeypatch.setattr(ledger, "read", break_it)
     with pytest.raises(GatewayError) as refusal:
         agent.count_tokens()
     assert (refusal.value.status, refusal.value.retryable) == (503, True)
@@ -370,7 +372,7 @@ def test_without_the_ledger_a_count_of_a_deferred_conversation_waits(client, led
 
 def test_a_reply_that_cannot_be_noted_is_kept_from_the_client(client, ledger, monkeypatch):
     agent = client()
-    agent.objects = lambda delivery: monkeypatch.setattr(ledger, "remember", break_it)
+    agent.objects = lambda delivery: monkeypatch.setattr(ledger, "write", break_it)
     with pytest.raises(GatewayError) as refusal:
         agent.say(shop.RESTART)
     assert (refusal.value.status, refusal.value.retryable, len(agent.tried)) == (503, True, 1)
@@ -382,7 +384,7 @@ def test_a_turn_on_another_model_without_the_ledger_does_not_lose_the_rewrite(
     agent = client()
     agent.say(shop.RESTART)
     with monkeypatch.context() as patch:
-        patch.setattr(ledger, "find", break_it)
+        patch.setattr(ledger, "read", break_it)
         agent.model = NOT_BINDING
         agent.say(QUERY)
     agent.model = BINDING

@@ -6,7 +6,7 @@ import pytest
 
 from levers.core.delivery import DELIVERIES, UNTOUCHED, Rewrite
 from runtime.gateway import marks, pipeline
-from runtime.ledger import Ledger
+from runtime.ledger.file_store import FileStore
 from runtime.simulator.models import CLAUDE_MODELS, GPT_MODELS
 from tests.runtime.gateway.conversations import STYLES, BrokenError, World
 
@@ -20,7 +20,10 @@ HAPPENINGS = """
 
 @pytest.fixture
 def world(tmp_path):
-    with closing(Ledger(tmp_path / "l.db")) as one, closing(Ledger(tmp_path / "l.db")) as other:
+    with (
+        closing(FileStore(tmp_path / "l.db")) as one,
+        closing(FileStore(tmp_path / "l.db")) as other,
+    ):
         yield World([one, other])
 
 

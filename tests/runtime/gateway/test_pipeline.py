@@ -1,6 +1,5 @@
 import gc
 import logging
-import sqlite3
 
 import pytest
 
@@ -9,7 +8,7 @@ from levers.core.profiles import ModelProfile
 from levers.publishing import create_tenant, publish, switch
 from runtime.gateway.call import OpenCall
 from runtime.gateway.errors import GatewayError
-from runtime.ledger import LIFETIME_SECONDS
+from runtime.ledger import LedgerError
 from runtime.simulator import Call, Fail, Say
 from telemetry.models import Call as StoredCall
 from telemetry.models import Turn
@@ -28,7 +27,7 @@ def enforced(tenant):
 
 
 def break_it(*arguments, **keywords):
-    raise sqlite3.OperationalError("disk on fire")
+    raise LedgerError("disk on fire")
 
 
 def test_observe_records_every_turn_also_when_nothing_would_be_dropped(traffic):
@@ -200,8 +199,8 @@ def test_when_deciding_fails_the_call_goes_on_and_a_warning_names_the_cause(
 def test_without_the_ledger_calls_go_untouched_and_a_response_id_must_wait(
     enforced, traffic, monkeypatch
 ):
-    monkeypatch.setattr(traffic.ledger, "find", break_it)
-    monkeypatch.setattr(traffic.ledger, "remember", break_it)
+    monkeypatch.setattr(traffic.ledger, "read", break_it)
+    monkeypatch.setattr(traffic.ledger, "write", break_it)
     history = [shop.user("hi"), shop.assistant("Hello."), shop.user(shop.RESTART)]
     traffic.send("chat", shop.body("chat", history))
     assert (traffic.status, traffic.sent) == (200, shop.TOOLS)
@@ -214,7 +213,7 @@ def test_an_outbox_that_fails_does_not_fail_the_call(traffic, monkeypatch, caplo
     monkeypatch.setattr(traffic.outbox, "append", break_it)
     traffic.send("chat", shop.body("chat", "hello"))
     assert traffic.status == 200
-    assert "could not be recorded: OperationalError('disk on fire')" in caplog.text
+    assert "could not be recorded: LedgerError('disk on fire')" in caplog.text
 
 
 def test_the_ledger_holds_no_text_and_forgets_after_its_lifetime(traffic, tmp_path):
@@ -223,8 +222,8 @@ def test_the_ledger_holds_no_text_and_forgets_after_its_lifetime(traffic, tmp_pa
     assert b"restart_service" in stored
     assert b"zebra" not in stored
     assert b"giraffe" not in stored
-    assert traffic.ledger.forget_some_expired(traffic.now + LIFETIME_SECONDS - 1) == 0
-    assert traffic.ledger.forget_some_expired(traffic.now + LIFETIME_SECONDS + 1) == 2
+    assert traffic.ledger.forget_some_expired(traffic.now + 30 * 86400 - 1) == 0
+    assert traffic.ledger.forget_some_expired(traffic.now + 30 * 86400 + 1) == 2
 
 
 def test_events_carry_no_secrets_system_prompts_arguments_or_results(traffic):
