@@ -65,7 +65,8 @@ class Upstreams:
         self._simulator = Simulator()
         # With a limit, one tenant's slow provider would make the others queue.
         connector = aiohttp.TCPConnector(limit=0)
-        connector._factory = partial(_AbortingHandler, loop=asyncio.get_running_loop())
+        handler: type[ResponseHandler] = _AbortingHandler
+        connector._factory = partial(handler, asyncio.get_running_loop())
         self._session = aiohttp.ClientSession(
             connector=connector,
             cookie_jar=aiohttp.DummyCookieJar(),  # A cookie would pass from tenant to tenant.

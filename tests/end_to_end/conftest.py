@@ -33,7 +33,7 @@ def install(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def product(_provider, install):
-    installation = install(PROVIDER_KEY="provider-key")
+    installation = install(PROVIDER_KEY="provider-key", LEVERS_METRICS_TOKEN="scraper")
     installation.apply(providers=_provider.entries())
     return installation
 

@@ -16,13 +16,14 @@ from tests.end_to_end.agents import MessagesAgent
 from tests.end_to_end.waiting import until
 from tests.production.traffic import metric
 
+pytestmark = pytest.mark.xdist_group("site")  # One process, so that it is started once.
 TOPICS = ["Get order 1", "Restart service", "A mysql query", "Run bash"]
 
 
 def with_shop(cluster, provider):
-    cluster.environment["PROVIDER_KEY"] = "provider-key"
+    providers = [entry | {"api_key_env": "MOCK_KEY"} for entry in provider.entries()]
     tenant = shop.composition(tool_routing_mode="enforce", tool_delivery="auto").document()
-    cluster["a"].apply(providers=provider.entries(), tenants=[tenant, {"slug": "past"}])
+    cluster["a"].apply(providers=providers, tenants=[tenant, {"slug": "past"}])
     return cluster["a"].run("key", "shop").strip()
 
 
