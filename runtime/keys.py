@@ -1,8 +1,16 @@
-"""Finds a provider's API key, for the gateway and the runtime alike."""
+"""Finds a provider's API key, and hides it, for the gateway and the runtime alike."""
 
+import json
 import os
+import re
+from urllib.parse import quote
 
 from levers.core.providers import ProviderConfig
+
+HIDDEN = "[hidden]"
+_SHORTEST_SECRET = 8  # A shorter key is a placeholder, and hiding it would garble the message.
+# As in `sk-ab****yz`. Starting inside an escape such as `\n` would break the JSON around it.
+_STARRED_KEY = re.compile(r"(?:(?<![\w\\-])|(?<=\\[nrt]))[\w-]+\*{4,}[\w-]*", re.ASCII)
 
 
 class NoKeyError(LookupError):
@@ -41,3 +49,12 @@ def has_key(provider: ProviderConfig) -> bool:
     except NoKeyError:
         return False
     return True
+
+
+def without_key(text: str, key: str) -> str:
+    """A provider's error may quote the key, whole or starred. JSON stays valid."""
+    if len(key) >= _SHORTEST_SECRET:
+        escaped = json.dumps(key)[1:-1]
+        for spelling in (escaped.replace("/", r"\/"), escaped, key, quote(key, safe="")):
+            text = text.replace(spelling, HIDDEN)
+    return _STARRED_KEY.sub(HIDDEN, text)

@@ -8,6 +8,7 @@ import httpx2
 
 from levers.core.usage import Usage
 from levers.core.wire import MalformedError
+from runtime.keys import HIDDEN, without_key
 from runtime.providers.base import ProviderError
 from runtime.providers.clients import Connection, StatusError
 from runtime.providers.reading import DeclinedError, EndedEarlyError, ErrorEventError
@@ -23,7 +24,7 @@ FAILURES = (
     ErrorEventError,
 )
 _LONGEST_QUOTE = 500
-_URL_OR_STARRED_KEY = r"https?://\S+|(?<![\w-])[\w-]+\*{4,}[\w-]*"
+_URL = r"https?://\S+"
 
 
 def explain(
@@ -49,7 +50,8 @@ def explain(
             status, event = 504, "did not answer in time"
         case _:
             # The operator gets the details, which may hold the address.
-            logger.warning("The connection to provider %s failed: %s", name, error)
+            details = without_key(str(error), connection.key)
+            logger.warning("The connection to provider %s failed: %s", name, details)
             event = f"could not be reached, or broke the connection ({type(error).__name__})"
     ending = f": {_without_secrets(quote, connection)}" if quote else "."
     return ProviderError(f"Provider {name!r} {event}{ending}", status, usage)
@@ -69,5 +71,6 @@ def _message(body: object) -> str:
 def _without_secrets(text: str, connection: Connection) -> str:
     address = urlsplit(connection.api_root)
     secrets = filter(None, (connection.key, address.netloc, address.hostname))
-    pattern = "|".join([_URL_OR_STARRED_KEY, *(rf"(?<!\w){re.escape(s)}(?!\w)" for s in secrets)])
-    return re.sub(pattern, "[hidden]", " ".join(text.split()))[:_LONGEST_QUOTE]
+    pattern = "|".join([_URL, *(rf"(?<!\w){re.escape(s)}(?!\w)" for s in secrets)])
+    text = " ".join(without_key(text, connection.key).split())
+    return re.sub(pattern, HIDDEN, text)[:_LONGEST_QUOTE]

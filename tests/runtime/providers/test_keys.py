@@ -1,7 +1,11 @@
+import json
+import logging
+
 import pytest
 
 from levers.core.providers import ProviderConfig
 from levers.core.roles import ModelConfig
+from runtime.keys import without_key
 from runtime.providers.base import ProviderError, Route
 from runtime.providers.configured import provider_from
 from tests.runtime.providers.kit import KEY, MODELS, PROVIDERS, ask, chat_model
@@ -96,3 +100,30 @@ def test_a_stored_simulator_needs_no_key(wire):
     model = provider.get_chat_model(ModelConfig(model_name=MODELS[wire]))
     assert "simulated answer" in model.invoke("Hello").content
     assert model.route == Route("dry", "simulator", "", wire)
+
+
+def test_a_program_that_logs_everything_logs_no_key(wire, served, caplog):
+    caplog.set_level(logging.DEBUG)
+    for vendor in ("anthropic", "openai"):
+        caplog.set_level(logging.DEBUG, vendor)
+    ask(chat_model(wire, None, base_url=served.url))
+    assert "HTTP Request" in caplog.text
+    assert KEY not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("quoted", "shown"),
+    [
+        ("Bad sk-live/0123+456.", "Bad [hidden]."),
+        (r"Bad sk-live\/0123+456", "Bad [hidden]"),
+        ("Bearer%20sk-live%2F0123%2B456", "Bearer%20[hidden]"),
+        (r"Incorrect key:\nsk-li********456", "Incorrect key:\n[hidden]"),
+        ("2 ** 3, and **bold**", "2 ** 3, and **bold**"),
+    ],
+)
+def test_a_quoted_key_is_hidden_however_it_is_spelt(quoted, shown):
+    assert json.loads(without_key(f'"{quoted}"', "sk-live/0123+456")) == shown
+
+
+def test_a_placeholder_key_garbles_no_message():
+    assert without_key("tool_choice must be none", "none") == "tool_choice must be none"

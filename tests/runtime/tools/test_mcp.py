@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 import uvicorn
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
 from levers.core.mcp_servers import McpServerConfig
 from runtime.tools.base import ToolContext
@@ -210,3 +210,14 @@ def test_an_unreachable_server_is_named():
         unlistening.bind(("127.0.0.1", 0))
         with pytest.raises(McpServerError, match=r"'shop' is unreachable at 127\.0\.0\.1"):
             tools_of(at(unlistening.getsockname()[1]))
+
+
+def test_the_token_does_not_follow_a_redirect_to_another_server(ports):
+    elsewhere = RedirectResponse(at(ports["http"]).url)
+
+    async def redirect(scope, receive, send):
+        if scope["type"] == "http":
+            await elsewhere(scope, receive, send)
+
+    with serving(redirect) as port, pytest.raises(McpServerError, match=r"(?i)redirect"):
+        tools_of(at(port))
