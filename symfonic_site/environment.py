@@ -1,11 +1,9 @@
 """The `LEVERS_*` environment variables."""
 
-import secrets
 from pathlib import Path
 from typing import Annotated, Literal
 
 from django.core.exceptions import ImproperlyConfigured
-from filelock import FileLock
 from platformdirs import user_data_path
 from pydantic import AfterValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -30,23 +28,9 @@ class Environment(BaseSettings):
     oidc_client_secret: str = ""
     oidc_name: str = ""
     https: bool = False
+    proxies: int | None = Field(default=None, ge=0)
     debug: bool = False
     demo: bool = False
-
-    def prepare_data_dir(self) -> str:
-        """Make the data folder, and return the secret key, which is made on first use."""
-        path = self.data_dir / "secret_key"
-        try:
-            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if self.secret_key:
-                return self.secret_key
-            with FileLock(path.with_suffix(".lock")):
-                path.touch(mode=0o600)
-                if not path.read_text():
-                    path.write_text(secrets.token_urlsafe(50))
-                return path.read_text()
-        except OSError as error:
-            raise ImproperlyConfigured(f"LEVERS_DATA_DIR cannot be used: {error}") from None
 
 
 def read_environment() -> Environment:

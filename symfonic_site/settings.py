@@ -1,9 +1,10 @@
+from datetime import timedelta
 from pathlib import Path
 
 import django_stubs_ext
 
 from dashboard.branding import UNFOLD as UNFOLD
-from symfonic_site import logs, services
+from symfonic_site import data_folder, logs, services
 from symfonic_site.environment import read_environment
 from symfonic_site.oidc.issuer import configured_issuer
 from symfonic_site.schedule import SCHEDULE
@@ -13,7 +14,7 @@ django_stubs_ext.monkeypatch()  # Lets Django's classes take the type parameters
 _env = read_environment()
 _here = Path(__file__).parent
 
-SECRET_KEY = _env.prepare_data_dir()
+SECRET_KEY = data_folder.prepare(_env)
 LEVERS_DATA_DIR = _env.data_dir
 LEVERS_DEMO = _env.demo
 LEVERS_REDIS_URL = _env.broker_url
@@ -21,6 +22,7 @@ LEVERS_LEDGER_DAYS = _env.ledger_days
 LEVERS_METRICS_TOKEN = _env.metrics_token
 LEVERS_ALERT_URLS = _env.alert_urls.split()
 LEVERS_OIDC = configured_issuer(_env)
+LEVERS_PROXIES = int(_env.https) if _env.proxies is None else _env.proxies
 DEBUG = _env.debug
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *_env.allowed_hosts.replace(",", " ").split()]
 
@@ -38,6 +40,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "axes",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -49,6 +52,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "csp.middleware.CSPMiddleware",
+    "axes.middleware.AxesMiddleware",
     "dashboard.outages.OutageMiddleware",
 ]
 ROOT_URLCONF = "symfonic_site.urls"
@@ -77,7 +81,6 @@ DATABASES = {"default": services.database(_env.database_url, LEVERS_DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STATIC_URL = "/static/"
-(LEVERS_DATA_DIR / "static").mkdir(exist_ok=True)
 STATICFILES_DIRS = [LEVERS_DATA_DIR / "static"]
 SERVESTATIC_USE_FINDERS = True
 SERVESTATIC_IMMUTABLE_FILE_TEST = r"/plotly-[\d.]+\.min\.js$"
@@ -88,11 +91,32 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+# Both together: by either alone, a stranger could lock out a user, or everyone behind a proxy.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_USERNAME_CALLABLE = "symfonic_site.lockout.name_of"
+AXES_CLIENT_IP_CALLABLE = "symfonic_site.lockout.address_of"
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_TEMPLATE = "locked_out.html"
+AXES_ENABLE_RETRY_AFTER_HEADER = True
+AXES_DISABLE_ACCESS_LOG = True  # It would keep everyone's addresses for good.
+AXES_ENABLE_ADMIN = False
+
 # Cookies ignore the port, so the usual names would clash with any other Django site on localhost.
 SESSION_COOKIE_NAME = "levers_demo_session" if LEVERS_DEMO else "levers_session"
 CSRF_COOKIE_NAME = "levers_csrf"
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _env.https
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _env.https
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _env.https else None
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _env.https else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = _env.https
+# It asks for HSTS preload, which binds a whole domain for good. Only its owner can decide that.
+SILENCED_SYSTEM_CHECKS = ["security.W021"]
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
@@ -101,6 +125,8 @@ CONTENT_SECURITY_POLICY = {
         "img-src": ["'self'", "data:", "blob:"],
         "base-uri": ["'none'"],
         "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+        "object-src": ["'none'"],
     }
 }
 # The keyword editor posts up to three fields for each tool.

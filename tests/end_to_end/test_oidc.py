@@ -302,3 +302,13 @@ def test_the_issuer_is_named_after_its_host_and_does_not_print_its_secret():
 
 def test_the_demo_ignores_the_settings():
     assert configured_issuer(Environment(demo=True, **SETTINGS)) is None
+
+
+def test_someone_whose_password_is_locked_out_still_gets_in(site):
+    claims, tab = site.add_user(), site.browser()
+    form = {"username": claims["sub"], "password": "wrong"}
+    form["csrfmiddlewaretoken"] = tab.get("/admin/login/").cookies["levers_csrf"]
+    tab.post("/admin/login/", data=form)
+    site.sql("UPDATE axes_accessattempt SET failures_since_start = 5")
+    assert tab.post("/admin/login/", data=form).status_code == 429
+    assert site.user_of(claims) == claims["sub"]
