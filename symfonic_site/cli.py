@@ -23,12 +23,15 @@ usage: symfonic-levers COMMAND [ARGUMENTS]
   learn-scope TENANT [FILE] [--publish]       Fit the scope filter to examples and marks
   roles TENANT [--json]                       Print each role's model, and whether it can be forced
   unlink USERNAME                             Forget which OIDC account signs in as a user
+  unlock USERNAME                             End a user's sign-in lockout
+  backup FILE                                 Write a backup; safe while serving
+  restore FILE                                Fill an empty installation from a backup
 
 `COMMAND --help` says more. Django's own commands, such as `changepassword`, work too.
 State is kept in LEVERS_DATA_DIR, by default your user's data folder.
 """
 _MODULES = {"learn-scope": "learn_scope"}
-_NEED_NO_TABLES = {"help", "check", "migrate", "makemigrations"}
+_NEED_NO_TABLES = {"help", "check", "migrate", "makemigrations", "restore"}
 
 
 def main() -> None:
