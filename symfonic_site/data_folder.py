@@ -14,7 +14,7 @@ from symfonic_site.environment import Environment
 
 DATABASE, OUTBOX, LEDGER = "levers.sqlite3", "outbox.sqlite3", "ledger.sqlite3"
 SECRET_KEY = "secret_key"
-_FOLDERS = ("static", "queue", "uploads")
+_FOLDERS = ("static", "queue")
 
 
 def prepare(environment: Environment) -> str:

@@ -86,7 +86,7 @@ def demo(command, folder):
         ):
             assert process.poll() is None, log.read_text()
             time.sleep(0.1)
-        yield Server(process, shown[1], shown[2], log)
+        yield Server(process=process, url=shown[1], password=shown[2], log=log)
     finally:
         process.terminate()
         process.wait(60)

@@ -41,7 +41,7 @@ def test_in_a_shared_folder_the_files_are_private_and_the_folder_is_left_alone(t
 def test_files_that_a_copy_opened_up_are_closed_again_and_no_others(tmp_path):
     for name in ("levers.sqlite3", "levers.sqlite3-wal", "secret_key", "notes.txt"):
         (tmp_path / name).write_text("kept")
-    (tmp_path / "uploads").mkdir()
+    (tmp_path / "queue").mkdir()
     assert prepare(tmp_path) == "kept"
     assert open_to_others(tmp_path) == ["notes.txt"]
 

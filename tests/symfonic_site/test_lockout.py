@@ -34,7 +34,7 @@ def test_five_wrong_passwords_pause_sign_in_even_with_the_right_one():
     lock_out()
     page = attempt(HTTP_USER_AGENT="another browser")
     assert (page.status_code, page["Retry-After"]) == (LOCKED, "900")
-    assert "Try again in 15 minutes" in page.text
+    assert "The pause lasts 15 minutes" in page.text
     assert "default-src 'self'" in page["Content-Security-Policy"]
 
 
