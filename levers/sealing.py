@@ -25,6 +25,11 @@ def unseal(sealed: str, purpose: str) -> str:
         return ""
 
 
+def key_fingerprint() -> str:
+    """Tells one secret key from another without giving it away."""
+    return salted_hmac(__name__ + ".fingerprint", "", algorithm="sha256").hexdigest()[:16]
+
+
 def _cipher(purpose: str) -> "Fernet":
     from cryptography.fernet import Fernet  # A gateway with its keys in variables never needs it.
 

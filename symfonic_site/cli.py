@@ -9,6 +9,7 @@ USAGE = """\
 usage: symfonic-levers COMMAND [ARGUMENTS]
 
   serve [--host H] [--port P] [--workers N]   Run the dashboard, API, gateway and worker
+  worker, beat                                Run jobs and their schedule, for `serve --no-worker`
   demo [--host H] [--port P]                  The same, on simulated sample data
   apply FILE [--dry-run]                      Publish a composition file
   export TENANT                               Print a tenant's composition file
@@ -31,7 +32,7 @@ usage: symfonic-levers COMMAND [ARGUMENTS]
 State is kept in LEVERS_DATA_DIR, by default your user's data folder.
 """
 _MODULES = {"learn-scope": "learn_scope"}
-_NEED_NO_TABLES = {"help", "check", "migrate", "makemigrations", "restore"}
+_NEED_NO_TABLES = {"help", "check", "migrate", "makemigrations", "backup", "restore"}
 
 
 def main() -> None:

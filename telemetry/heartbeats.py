@@ -10,9 +10,9 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.crypto import salted_hmac
 from msgspec import Struct
 
+from levers.sealing import key_fingerprint
 from telemetry.models.instances import Heartbeat
 from telemetry.outbox import Backlog
 
@@ -63,12 +63,11 @@ def report(status: Status) -> None:
 
 
 def _own_heartbeat(**fields: object) -> Heartbeat:
-    digest = salted_hmac(__name__, "", algorithm="sha256").hexdigest()[:16]
     return Heartbeat(
         own_name(),
         timezone.now(),
         socket.gethostname(),
-        digest,
+        key_fingerprint(),
         bool(settings.LEVERS_REDIS_URL),
         **fields,
     )
@@ -97,7 +96,7 @@ def check_fit_with_others() -> None:
             f"An instance on {other.host} already uses this database. Several instances must "
             "share their ledger: give them all the same LEVERS_BROKER_URL."
         )
-    if other := _alive_among(others.exclude(secret_digest=own.secret_digest)):
+    if other := _alive_among(others.exclude(key_fingerprint=own.key_fingerprint)):
         raise ImproperlyConfigured(
             f"An instance on {other.host} uses this database with another secret key. Set "
             "LEVERS_SECRET_KEY to that one; unless it was given one, it is in the file "

@@ -55,6 +55,8 @@ class Client:
         self.headers: dict[str, str] = dict(self._header_list)
         self.method: str = scope["method"]
         path, query = scope["raw_path"].partition(b"/v1")[2], scope["query_string"]
+        if (prefix := GatewayKey.PREFIX.encode()) in query:
+            query = b"&".join(part for part in query.split(b"&") if prefix not in part)
         self.target: str = (path + b"?" + query if query else path).decode("latin-1")
         self.extra_headers: RawHeaders = []
         self.holding: Holding  # Once it is known whose call this is.

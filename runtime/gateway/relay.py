@@ -1,6 +1,7 @@
 """Moves one call's bytes to the provider and back, and sees to it that the call is recorded."""
 
 import asyncio
+import re
 
 import aiohttp
 
@@ -13,10 +14,13 @@ from runtime.gateway.errors import HARD_STOP, GatewayError
 from runtime.gateway.http import Client
 from runtime.gateway.pipeline import Pipeline
 from runtime.gateway.upstream import Answer, Headers, Upstreams, failure
+from runtime.keys import without_key
 from runtime.rejections import REJECTION_STATUSES
 
 LONGEST_CALL_SECONDS = 2 * 3600
 MAX_REPLY_BYTES = 256 * 1024 * 1024  # A full batch of the longest embeddings takes half of this.
+# Some servers send an error with status 200.
+_ERROR_BODY = re.compile(rb'\s*\{\s*("type":\s*"error"|"error":\s*[{"])')
 _NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError)
 
 
@@ -45,7 +49,10 @@ async def fetch(
         # Passed on, it would send the client and its gateway key wherever the provider says.
         message = f"Provider {provider.name!r} answered with a redirect; correct its base URL."
         raise GatewayError(502, message)
-    return answer, content if answer.status < 400 else _without(key, content)
+    if answer.status >= 400 or _ERROR_BODY.match(content):
+        answer.headers = [(name, _without(key, value)) for name, value in answer.headers]
+        return answer, _without(key, content)
+    return answer, content
 
 
 async def _read_whole(answer: Answer, provider: ProviderConfig, client: Client) -> bytes:
@@ -62,11 +69,8 @@ async def _read_whole(answer: Answer, provider: ProviderConfig, client: Client) 
 
 def _without(key: Headers, error: bytes) -> bytes:
     """Some servers quote the key that they refuse, and it is not the tenant's to see."""
-    for _, value in key:
-        # A server that needs none is given a word such as "none", which errors also have.
-        if len(secret := value.removeprefix("Bearer ")) >= 12:
-            error = error.replace(secret.encode(), b"[provider key]")
-    return error
+    secret = key[0][1].removeprefix("Bearer ") if key else ""
+    return without_key(error.decode("latin-1"), secret).encode("latin-1")
 
 
 class Relay:
@@ -111,7 +115,7 @@ class Relay:
         self._status = answer.status
         if answer.is_stream:
             try:
-                await self._stream(answer)
+                await self._stream(answer, key)
             finally:
                 answer.close()
             return
@@ -123,9 +127,11 @@ class Relay:
             raise GatewayError(HARD_STOP, objection)
         if call.error:
             raise call.error
+        if call.reply.failed:
+            body = _without(key, body)
         await self._client.respond(answer.status, answer.headers, body)
 
-    async def _stream(self, answer: Answer) -> None:
+    async def _stream(self, answer: Answer, key: Headers) -> None:
         client, reply, guard = self._client, self._call.reply, self._call.guard
         reader = StreamReader(
             self._wire, reply, guard.objection_to if guard and guard.is_hard else None
@@ -138,7 +144,7 @@ class Relay:
                         await self._finish("failed" if reply.failed else "completed")
                     if self._call.error:
                         break
-                    await client.write(events, more=True)
+                    await client.write(_without(key, events) if reply.failed else events, more=True)
                 # Once the model has stopped, reading on is free and gives the call's usage.
                 if guard and guard.stop and not reply.stopped:
                     break
@@ -154,5 +160,6 @@ class Relay:
         await self._finish("completed" if reply.ended and not reply.failed else "failed")
         if unnoted := self._call.error:
             return await client.write(self._wire.error_event(unnoted.message, unnoted.status))
+        rest = _without(key, rest) if reply.failed else rest
         # The SDKs take a stream that simply stops for a finished one.
         return await client.write(rest if reply.ended else self._wire.error_event(problem))

@@ -12,6 +12,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from levers.models import Tenant
+from levers.sealing import key_fingerprint
 from symfonic_site import __version__
 from symfonic_site.backups import postgres
 from symfonic_site.backups.manifest import (
@@ -19,7 +20,6 @@ from symfonic_site.backups.manifest import (
     POSTGRES_DUMP,
     BackupError,
     Manifest,
-    key_fingerprint,
 )
 from symfonic_site.data_folder import DATABASE, LEDGER, OUTBOX, SECRET_KEY
 from symfonic_site.environment import read_environment

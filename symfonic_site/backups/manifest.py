@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import Literal
 
-from django.utils.crypto import salted_hmac
 from msgspec import Struct
 
 MANIFEST = "manifest.json"
@@ -21,8 +20,3 @@ class Manifest(Struct, frozen=True):
     migrations: list[tuple[str, str]]
     key_fingerprint: str
     files: list[str]
-
-
-def key_fingerprint() -> str:
-    """Tells one secret key from another without giving it away."""
-    return salted_hmac("backup", "fingerprint", algorithm="sha256").hexdigest()

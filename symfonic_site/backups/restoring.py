@@ -13,13 +13,13 @@ from django.conf import settings
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
+from levers.sealing import key_fingerprint
 from symfonic_site.backups import postgres
 from symfonic_site.backups.manifest import (
     MANIFEST,
     POSTGRES_DUMP,
     BackupError,
     Manifest,
-    key_fingerprint,
 )
 from symfonic_site.data_folder import DATABASE, LEDGER, OUTBOX, SECRET_KEY
 from symfonic_site.environment import read_environment

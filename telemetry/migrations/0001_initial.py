@@ -20,7 +20,7 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=32, primary_key=True, serialize=False)),
                 ("at", models.DateTimeField()),
                 ("host", models.CharField(blank=True, max_length=255)),
-                ("secret_digest", models.CharField(blank=True, max_length=16)),
+                ("key_fingerprint", models.CharField(blank=True, max_length=16)),
                 ("uses_redis", models.BooleanField(default=False)),
                 ("status", models.JSONField(default=dict)),
                 ("lost_at", models.DateTimeField(null=True)),

@@ -11,7 +11,7 @@ class Heartbeat(models.Model):
     name = models.CharField(primary_key=True, max_length=32)
     at = models.DateTimeField()
     host = models.CharField(max_length=255, blank=True)
-    secret_digest = models.CharField(max_length=16, blank=True)
+    key_fingerprint = models.CharField(max_length=16, blank=True)
     uses_redis = models.BooleanField(default=False)
     status = models.JSONField(default=dict)
     lost_at = models.DateTimeField(null=True)  # When it last failed to record something.

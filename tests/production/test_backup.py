@@ -1,7 +1,6 @@
 """The steps of docs/backup.md, on a server that is taking calls."""
 
 import threading
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from zipfile import ZipFile
@@ -17,17 +16,6 @@ from tests import shop
 from tests.end_to_end.waiting import eventually
 from tests.production.documented import run_example
 from tests.runtime.tools.test_mcp import serving
-
-
-@pytest.fixture
-def postgres_url():
-    name = f"levers_test_{uuid.uuid4().hex}"
-    with psycopg.connect("postgres://postgres@127.0.0.1/postgres", autocommit=True) as server:
-        server.execute(f"CREATE DATABASE {name}")
-        try:
-            yield f"postgres://postgres@127.0.0.1/{name}"
-        finally:
-            server.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from symfonic_site.backups.manifest import BackupError
 from symfonic_site.backups.restoring import restore_backup
 from symfonic_site.database import migrate_if_needed
 from symfonic_site.management.base import LeversCommand, author, open_input
+from telemetry.models.instances import Heartbeat
 
 
 class Command(LeversCommand):
@@ -27,6 +28,7 @@ class Command(LeversCommand):
         except (BackupError, DatabaseError, OSError) as error:
             raise CommandError(f"cannot restore {file}: {error}") from None
         migrate_if_needed()
+        Heartbeat.objects.all().delete()  # Or the old instances would be reported as silent.
         outcome = f"Restored the backup of {manifest.made_at:%Y-%m-%d %H:%M} UTC."
         author().did("installation changed", None, outcome)
         self.stdout.write(outcome)
