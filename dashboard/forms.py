@@ -1,6 +1,5 @@
 """Fields that several forms have, and the forms that the API shares with a page."""
 
-import json
 from typing import Any
 
 from django import forms
@@ -8,7 +7,7 @@ from django.core.validators import RegexValidator
 from django.http import QueryDict
 from django.template.defaultfilters import filesizeformat
 
-from levers.catalogue import read_catalogue
+from levers.catalogue import MOST_FILE_BYTES, read_catalogue_file
 from levers.core.keyword_files import MAX_BYTES
 from levers.core.tools import ToolDefinition
 from levers.core.wire import MalformedError
@@ -51,15 +50,15 @@ class ToolsField(LimitedFileField):
     """Cleans to tool definitions."""
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(20 * 1024 * 1024, **kwargs)
+        super().__init__(MOST_FILE_BYTES, **kwargs)
 
     def clean(self, data: Any, initial: Any = None) -> tuple[ToolDefinition, ...]:
         file = super().clean(data, initial)
         try:
-            return read_catalogue(json.load(file)) if file else ()
-        except (ValueError, RecursionError) as error:
+            return read_catalogue_file(file) if file else ()
+        except MalformedError as error:
             raise forms.ValidationError(
-                f"This is not one JSON array of tools. Is it the right file? ({error})"
+                f"This is not one JSON array of tools, or is too large. ({error})"
             ) from None
 
 

@@ -12,9 +12,9 @@ from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
 from dashboard.access import EDIT, OWN, actor_of, administrator, signed_in, tenant_for
-from dashboard.api.inputs import Body
+from dashboard.api.inputs import Body, Document
 from levers import drafts, publishing, tenants
-from levers.catalogue import add_tools, advice_on, read_catalogue
+from levers.catalogue import add_all_tools, advice_on, read_catalogue
 from levers.core.composition import Composition
 from levers.core.fields import ForceMode, Identifier, Mode
 from levers.models import CatalogueTool, Draft, Tenant, Version
@@ -24,7 +24,7 @@ from telemetry.tasks import refresh_evidence
 router = Router()
 
 # It is checked only once `extends` has filled it in, so the schema is given by hand.
-Written = ninja.Body[dict[str, Any]]
+Written = ninja.Body[Document]
 _SCHEMA = {"schema": {"$ref": "#/components/schemas/Composition"}}
 _TAKES_COMPOSITION = {"requestBody": {"content": {"application/json": _SCHEMA}}}
 
@@ -216,5 +216,5 @@ def list_catalogue(request: HttpRequest, slug: str) -> QuerySet[CatalogueTool]:
 @router.post("/tenants/{slug}/catalogue", response={204: None})
 def add_to_catalogue(request: HttpRequest, slug: str, body: ToolsIn) -> Status[None]:
     """Takes tool definitions in any of the three formats."""
-    add_tools(tenant_for(request, slug, EDIT).pk, read_catalogue(body.tools), timezone.now())
+    add_all_tools(tenant_for(request, slug, EDIT).pk, read_catalogue(body.tools), timezone.now())
     return Status(204, None)

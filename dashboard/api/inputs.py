@@ -1,20 +1,44 @@
 """What every endpoint asks of its input."""
 
+from typing import Annotated, Any
+
 from django import forms
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from ninja import Field, Schema
 from ninja.pagination import LimitOffsetPagination
+from pydantic import BeforeValidator, model_validator
 
 from dashboard.access import tenant_for, tenant_ids
 from levers.core.fields import Identifier
+from levers.core.json_size import MOST_LEVELS, TOO_DEEP, levels_of
 from telemetry.spans import Span
+
+MOST_VALUES = 1_000_000
+
+
+def _check_size(body: Any) -> Any:
+    count = 0
+    for level, values in enumerate(levels_of(body)):
+        if level > MOST_LEVELS:
+            raise ValueError(f"The JSON is {TOO_DEEP}")
+        if (count := count + len(values)) > MOST_VALUES:
+            raise ValueError(f"The JSON is past the limit of {MOST_VALUES:,} values")
+    return body
+
+
+Document = Annotated[dict[str, Any], BeforeValidator(_check_size)]
 
 
 class Body(Schema):
     """A misspelt field is refused, as ignoring it would do something else than was asked."""
 
     model_config = {"extra": "forbid"}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_within_limits(cls, body: Any) -> Any:
+        return _check_size(body)
 
 
 class Paging(LimitOffsetPagination):

@@ -5,7 +5,7 @@ import json
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
@@ -14,8 +14,9 @@ from django.views.decorators.http import require_http_methods, require_POST
 from dashboard.access import EDIT, actor_of
 from dashboard.forms import ToolsField
 from dashboard.pages.shell import asked, render_page
-from levers.catalogue import add_tools
-from levers.models import Tenant
+from levers.catalogue import MOST_TOOLS, add_all_tools, is_full
+from levers.core.wire import MalformedError
+from levers.models import CatalogueTool, Tenant
 
 TOOLS_PER_PAGE = 50
 
@@ -29,15 +30,15 @@ class ToolsForm(forms.Form):
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def tools(request: HttpRequest, tenant: Tenant) -> HttpResponse:
-    form = ToolsForm()
+    form, search = ToolsForm(), asked(request, "q")
+    rows = tenant.catalogue.filter(Q(name__icontains=search) | Q(description__icontains=search))
     if request.method == "POST":
         actor_of(request).require(tenant, EDIT)
-        if (form := ToolsForm(request.POST, request.FILES)).is_valid():
-            add_tools(tenant.pk, found := form.cleaned_data["tools"], timezone.now())
-            messages.success(request, f"The file has {len(found):,} tools, now in the catalogue.")
+        if search and "forget" in request.POST:
+            return _forget_found(request, tenant, rows)
+        form = ToolsForm(request.POST, request.FILES)
+        if form.is_valid() and _add(request, tenant, form):
             return redirect("tools", tenant.slug)
-    search = asked(request, "q")
-    rows = tenant.catalogue.filter(Q(name__icontains=search) | Q(description__icontains=search))
     page = Paginator(rows.order_by("-tokens", "name"), TOOLS_PER_PAGE).get_page(
         asked(request, "page")
     )
@@ -47,10 +48,32 @@ def tools(request: HttpRequest, tenant: Tenant) -> HttpResponse:
         tenant,
         status=422 if form.errors else 200,
         form=form,
+        full_at=MOST_TOOLS if is_full(tenant) else 0,
         search=search,
         page=page,
         rows=[(tool, json.dumps(tool.parameters, indent=2, ensure_ascii=False)) for tool in page],
     )
+
+
+def _add(request: HttpRequest, tenant: Tenant, form: ToolsForm) -> bool:
+    try:
+        add_all_tools(tenant.pk, found := form.cleaned_data["tools"], timezone.now())
+    except MalformedError as error:
+        form.add_error("tools", str(error))
+        return False
+    messages.success(request, f"The file has {len(found):,} tools, now in the catalogue.")
+    return True
+
+
+def _forget_found(
+    request: HttpRequest, tenant: Tenant, rows: QuerySet[CatalogueTool]
+) -> HttpResponse:
+    count, _ = rows.delete()
+    actor_of(request).did("data erased", tenant, f"The definitions of {count:,} tools.")
+    messages.success(
+        request, f"{count:,} tools are out of the catalogue, until they are seen again."
+    )
+    return redirect("tools", tenant.slug)
 
 
 @require_POST

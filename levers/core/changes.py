@@ -72,8 +72,13 @@ def _by_id(rows: list[Document] | None) -> Document:
 
 
 def _list_change(path: tuple[str, ...], old: list[Any], new: list[Any]) -> Change:
-    removed = [_shown(item) for item in old if item not in new]
-    return Change(path, removed, [_shown(item) for item in new if item not in old], is_list=True)
+    removed, added = _not_in(new, old), _not_in(old, new)
+    return Change(path, list(map(_shown, removed)), list(map(_shown, added)), is_list=True)
+
+
+def _not_in(others: list[Any], items: list[Any]) -> list[Any]:
+    words = {other for other in others if isinstance(other, str)}
+    return [item for item in items if item not in (words if isinstance(item, str) else others)]
 
 
 def _as_items(value: object) -> list[str]:
@@ -101,7 +106,7 @@ def merge(
             value, inner = merge(old or {}, value, other, f"{path}.")
             clashes += inner
         elif _are_additions(path, old, value, other):
-            value = [*other, *(word for word in value if word not in other)]
+            value = [*other, *_not_in(other, value)]
         elif other != old and (path in _LEARNED or path in _MAPS):
             clashes.append(f"{path}: this has meanwhile been changed, or learned again")
         elif other != old:

@@ -14,6 +14,7 @@ from levers.core.fields import Slug
 from levers.core.mcp_servers import McpServerConfig
 from levers.core.providers import ProviderConfig
 from levers.core.validation import CompositionError, Schema
+from levers.core.yaml_size import check_yaml
 
 
 class _Heading(BaseModel, coerce_numbers_to_str=True):
@@ -61,7 +62,7 @@ class CompositionFile(Schema):
         return self
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(yaml.CSafeLoader):
     """Leaves scalars as text for the schema to type, so `no`, `off` and `007` can be keywords."""
 
     yaml_implicit_resolvers = {
@@ -82,11 +83,12 @@ class _Loader(yaml.SafeLoader):
 
 def load_file(content: bytes | str) -> CompositionFile:
     try:
+        check_yaml(content)
         data = yaml.load(content, _Loader)
     except yaml.reader.ReaderError as error:
         problem = f"the file is not UTF-8 text: {error.reason} at position {error.position}"
         raise CompositionError(problem) from None
-    except (yaml.YAMLError, RecursionError) as error:
+    except yaml.YAMLError as error:
         raise CompositionError(f"the file is not valid YAML: {error}") from None
     if isinstance(data, dict) and "slug" in data:
         raise CompositionError("slug: a tenant's settings go in a list under `tenants:`")

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from levers.core.caching import cached_within
 from levers.core.conversation import Exchange
 from levers.core.learned.features import NOTHING, Found, Vocabulary
 from levers.core.learned.rule import LearnedRule
@@ -21,10 +21,15 @@ class Matchers:
     scope: KeywordMatcher
     vocabulary: Vocabulary | None = None
     learned_scope: LearnedRule | None = None
+    subjects: KeywordMatcher | None = None  # Of the request's tools, which are in scope too.
+    subject_bytes: int = 0
+
+    def has_scope_keyword(self, text: Text) -> bool:
+        return bool(self.scope.match(text) or (self.subjects and self.subjects.match(text)))
 
     def finds_in_scope(self, text: Text) -> bool:
         learned = self.learned_scope
-        return bool(self.scope.match(text) or (learned and learned.is_in_scope(text)))
+        return self.has_scope_keyword(text) or bool(learned and learned.is_in_scope(text))
 
 
 class Cue(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -51,8 +56,7 @@ class Cue(Struct, frozen=True, array_like=True, omit_defaults=True):
         )
 
 
-@lru_cache(maxsize=2048)  # Each turn is read again by the six that follow it.
-def cue_of(exchange: Exchange, matchers: Matchers) -> Cue:
+def _read_cue(exchange: Exchange, matchers: Matchers) -> Cue:
     if exchange.user is None:
         asked = Cue(Form.UNREAD)
     else:
@@ -65,3 +69,12 @@ def cue_of(exchange: Exchange, matchers: Matchers) -> Cue:
             said=matchers.vocabulary.find("earlier", text) if matchers.vocabulary else NOTHING,
         )
     return asked.answered(exchange.reply, exchange.called, matchers)
+
+
+def _bytes_held(exchange: Exchange, matchers: Matchers) -> int:
+    """The matchers count too, as a client that varies its tools has new ones for each turn."""
+    return 20_000 + 500 * len(exchange.called) + matchers.subject_bytes
+
+
+# Each turn is read again by the six that follow it.
+cue_of = cached_within(64_000_000, _bytes_held, _read_cue)

@@ -7,6 +7,9 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
 from levers.core.matching import normalize
+from levers.core.validation import MOST_ENTRIES
+
+MOST_KEYWORDS = 200_000
 
 Mode = Literal["off", "observe", "enforce"]
 MODES: tuple[Mode, ...] = get_args(Mode)
@@ -31,6 +34,19 @@ def _check_keyword(keyword: str) -> str:
     if "*" in keyword[:-1]:
         raise ValueError(f"{keyword!r} has a * before its end; only a trailing * is supported")
     return keyword
+
+
+def _check_count(keywords: Any) -> Any:
+    if isinstance(keywords, list) and len(keywords) > MOST_ENTRIES:
+        raise ValueError(f"it is past the limit of {MOST_ENTRIES:,} keywords")
+    return [] if keywords is None else keywords
+
+
+def _check_total(entries: Any) -> Any:
+    lists = entries.values() if isinstance(entries, dict) else ()
+    if sum(len(keywords) for keywords in lists if isinstance(keywords, list)) > MOST_KEYWORDS:
+        raise ValueError(f"it is past the limit of {MOST_KEYWORDS:,} keywords for all tools")
+    return entries
 
 
 def _without_repeats(keywords: list[str]) -> list[str]:
@@ -86,11 +102,12 @@ Identifier = Annotated[str, StringConstraints(max_length=200), AfterValidator(_r
 Instructions = Annotated[str, StringConstraints(max_length=200_000), AfterValidator(_refuse_nul)]
 Keywords = Annotated[
     list[Annotated[Name, AfterValidator(_check_keyword)]],
-    BeforeValidator(lambda value: [] if value is None else value),
+    BeforeValidator(_check_count),
     AfterValidator(_without_repeats),
 ]
 KeywordMap = Annotated[
     dict[Name, Keywords],
+    BeforeValidator(_check_total),
     AfterValidator(lambda entries: {tool: words for tool, words in entries.items() if words}),
 ]
 Switch = Annotated[Mode, BeforeValidator(_false_is_off)]

@@ -2,10 +2,11 @@
 
 import hashlib
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import msgspec
 
+from levers.core.caching import cached_within
 from levers.core.composition import Composition
 from levers.core.cues import Matchers
 from levers.core.learned.rule import LearnedRule
@@ -57,6 +58,13 @@ class Rules:
         )
 
     @cached_property
+    def scope_matcher(self) -> KeywordMatcher:
+        """All the tenant's keywords are in scope."""
+        groups = (group.keywords for group in self.capabilities.values())
+        lists = (self.scope_keywords, *self.keywords.values(), *groups)
+        return KeywordMatcher({"scope": {keyword for keywords in lists for keyword in keywords}})
+
+    @cached_property
     def digest(self) -> str:
         """Equal for versions that decide alike, so that switching a mode needs no replay."""
         groups = {name: (group.keywords, group.tools) for name, group in self.capabilities.items()}
@@ -74,10 +82,19 @@ class Rules:
         return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:16]
 
 
-@lru_cache(maxsize=512)
-def _scoped_matchers(rules: Rules, tool_names: frozenset[str]) -> Matchers:
-    """In scope are all the tenant's keywords, and the subjects of its tools."""
-    groups = (group.keywords for group in rules.capabilities.values())
-    lists = (rules.scope_keywords, subjects_of(tool_names), *rules.keywords.values(), *groups)
-    scope = KeywordMatcher({"scope": {keyword for keywords in lists for keyword in keywords}})
-    return replace(rules.unscoped_matchers, scope=scope, learned_scope=rules.learned_scope)
+def _with_scope(rules: Rules, tool_names: frozenset[str]) -> Matchers:
+    return replace(
+        rules.unscoped_matchers,
+        scope=rules.scope_matcher,
+        learned_scope=rules.learned_scope,
+        subjects=KeywordMatcher({"scope": subjects_of(tool_names)}),
+        subject_bytes=_bytes_held(rules, tool_names),
+    )
+
+
+def _bytes_held(rules: Rules, tool_names: frozenset[str]) -> int:
+    """A word takes about a kilobyte in a matcher, and few names have one in every ten letters."""
+    return 50_000 + 100 * sum(map(len, tool_names))
+
+
+_scoped_matchers = cached_within(64_000_000, _bytes_held, _with_scope)

@@ -36,7 +36,7 @@ def subjects_of(tool_names: Iterable[str]) -> set[str]:
 def judge_scope(text: Text | None, earlier: Iterable[Cue], matchers: Matchers) -> ScopeVerdict:
     if text is None or not any(map(str.isalpha, text.folded)):  # A picture, or just a number.
         return ScopeVerdict.UNREADABLE
-    if matchers.scope.match(text):
+    if matchers.has_scope_keyword(text):
         return ScopeVerdict.KEYWORD
     if matchers.learned_scope and matchers.learned_scope.is_in_scope(text):
         return ScopeVerdict.LEARNED

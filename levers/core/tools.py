@@ -30,6 +30,10 @@ class ToolDefinition(Struct, frozen=True):
     parameters: Any = None
 
 
+def schema_left_out(why: str) -> dict[str, str]:
+    return {"type": "object", "description": f"The schema is left out, as it is {why}."}
+
+
 class Toolset:
     """An ordered list of tools, with what every decision needs from it worked out once."""
 

@@ -21,7 +21,7 @@ from levers.core.decision import Situation
 from levers.core.tools import estimate_tokens
 from levers.core.validation import unknown
 from levers.core.wire.chat import CallEntry, Function
-from levers.core.wire.decoding import MalformedError, as_name, decode
+from levers.core.wire.decoding import MalformedError, as_id, as_name, check_values, decode
 from levers.core.wire.messages import Block, read_blocks
 from levers.core.wire.tool_list import ToolList, read_tools
 
@@ -102,7 +102,7 @@ class Transcript:
 
 def read_transcript(record: bytes) -> Transcript:
     """Read `{"id", "messages"}` or `{"text"}`. Raises MalformedError."""
-    parsed = decode(_RECORD, record)
+    parsed = decode(_RECORD, check_values(record))
     if parsed.messages is not None:
         turns = split_turns(join_replies(_read_messages(parsed.messages)))
     elif parsed.text is not None:
@@ -140,7 +140,7 @@ def _read_messages(messages: Iterable[_Message]) -> Iterator[Message]:
         blocks = content if isinstance(content, list) else [Block("text", content)]
         yield from read_blocks(role, blocks)
         if role in ("tool", "function"):
-            yield Message("tool", answers=(message.tool_call_id or "",))
+            yield Message("tool", answers=(as_id(message.tool_call_id),))
         calls = [entry.call for entry in message.tool_calls or ()]
         if message.function_call:
             calls.append(ToolCall("", as_name(message.function_call.name)))

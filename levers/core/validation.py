@@ -6,7 +6,9 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+MOST_ENTRIES = 10_000  # In any one list or mapping. It is the most tools that Anthropic takes.
 _MOST_LISTED = 6
+_MOST_PROBLEMS = 50
 
 
 class CompositionError(ValueError):
@@ -18,6 +20,7 @@ class CompositionError(ValueError):
 
 
 def unknown(kind: str, value: object, valid: Collection[str]) -> str:
+    value = value[:200] if isinstance(value, str) else value  # difflib is slow on long text.
     nearest = get_close_matches(str(value), valid, n=_MOST_LISTED, cutoff=0)
     if not nearest:
         return f"unknown {kind} {value!r}"
@@ -37,9 +40,12 @@ class Schema(BaseModel):
         if not isinstance(data, dict):
             return data
         data = cls.respelt(data)
-        strangers = [key for key in data if key not in cls.model_fields]
+        strangers = [key for key in data if key not in cls.model_fields][:_MOST_LISTED]
         if strangers and cls.model_config["extra"] == "forbid":
             raise ValueError("; ".join(unknown("key", key, cls.model_fields) for key in strangers))
+        for key, value in data.items():
+            if isinstance(value, list | dict) and len(value) > MOST_ENTRIES:
+                raise ValueError(f"{key}: it is past the limit of {MOST_ENTRIES:,} entries")
         # A YAML key with nothing after it means the default.
         return {key: value for key, value in data.items() if value is not None}
 
@@ -62,7 +68,7 @@ class Schema(BaseModel):
 
 def problems_in(error: ValidationError) -> list[str]:
     problems = []
-    for detail in error.errors():
+    for detail in error.errors()[:_MOST_PROBLEMS]:
         parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in detail["loc"])
         path = "".join(parts).replace(".[key]", "").lstrip(".")
         message = detail["msg"].removeprefix("Value error, ")
@@ -71,4 +77,5 @@ def problems_in(error: ValidationError) -> list[str]:
         if detail["type"] != "value_error" and isinstance(detail["input"], str | int | float):
             message += f" (got {detail['input']!r:.80})"
         problems.append(f"{path}: {message}" if path else message)
-    return problems
+    more = error.error_count() - len(problems)
+    return [*problems, f"There are {more:,} more problems."] if more else problems

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from pydantic import TypeAdapter, ValidationError
 
-from levers.core.fields import KEYWORD_SEPARATOR, Keywords, Name
+from levers.core.fields import KEYWORD_SEPARATOR, MOST_KEYWORDS, Keywords, Name
 from levers.core.keyword_files.cells import ERROR_VALUE, keywords_in, name_in
 from levers.core.keyword_files.columns import Header, keyword_columns
-from levers.core.keyword_files.sheets import MAX_KEYWORDS, Row, Sheet, Unreadable, check_limit
+from levers.core.keyword_files.sheets import Row, Sheet, Unreadable, check_limit
 from levers.core.validation import CompositionError, problems_in
 
 _MOST_PROBLEMS = 20
@@ -42,7 +42,7 @@ class Entries:
                 problems += (f"{self._sheet.place(row)}: {problem}" for problem in error.problems)
             if len(problems) > _MOST_PROBLEMS:
                 raise CompositionError(*problems[:_MOST_PROBLEMS], "There are more problems.")
-            check_limit(self._count, MAX_KEYWORDS, "keywords")
+            check_limit(self._count, MOST_KEYWORDS, "keywords")
         if problems:
             raise CompositionError(*problems)
 

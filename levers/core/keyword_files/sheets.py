@@ -8,7 +8,6 @@ from levers.core.validation import CompositionError
 MAX_BYTES = 10_000_000
 MAX_UNPACKED_BYTES = 50_000_000
 MAX_ROWS = 200_000
-MAX_KEYWORDS = 200_000
 MAX_CELLS = 3_000_000  # Blank ones count: they take no room in a workbook, but take time to read.
 
 

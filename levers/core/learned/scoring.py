@@ -10,6 +10,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from levers.core.caching import cached_within
 from levers.core.learned.features import KINDS, EarlierTurn, Features, Kind, Vocabulary
 from levers.core.learned.schema import PLACES, TELLING_WEIGHT, Leanings, Weights, weights_in
 from levers.core.learned.striking import Strikes, Struck
@@ -77,7 +78,10 @@ class Scorer:
         if model := weights.embedding_model:
             packed = [np.frombuffer(b64decode(one.meaning), np.int8) for one in outcomes]
             self._meanings = np.array(packed)[:, : model.dimensions] * np.float32(model.step)
-        self._base_among = lru_cache(maxsize=64)(self._base_without_others)
+        self._base_among = cached_within(4_000_000, self._bytes_held, self._base_without_others)
+
+    def _bytes_held(self, offered: frozenset[str]) -> int:
+        return 1000 + self._base.nbytes + 200 * len(offered)
 
     def _base_without_others(self, offered: frozenset[str]) -> Vector:
         """The chance of a tool that is not on offer goes to those that are."""

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from io import StringIO
 from itertools import takewhile
 from typing import Any, Literal
 
@@ -12,6 +13,10 @@ from levers.core.layout import Layout, layout_of
 from levers.core.usage import Usage
 from levers.core.wire.decoding import MalformedError
 from levers.core.wire.tool_list import ToolList
+
+# What is kept of a reply, however long it goes on.
+MOST_REPLY_CHARS = 2_000_000
+MOST_CALLS = 1000
 
 
 @dataclass(slots=True)
@@ -98,7 +103,7 @@ class Reply:
 
     id: str = ""
     model: str = ""
-    text_parts: list[str] = field(default_factory=list)
+    text: StringIO = field(default_factory=StringIO)
     calls: dict[object, ToolCall] = field(default_factory=dict)
     signature: str = ""
     usage: Usage | None = None
@@ -109,13 +114,25 @@ class Reply:
     ended: bool = False  # The stream's last event has been read.
     failed: bool = False
     partly_unread: bool = False  # Some event had a shape that we do not know.
+    is_miscounted: bool = False  # The provider has reported a usage that cannot be true.
 
     def add_text(self, text: str) -> None:
-        self.text_parts.append(text)
+        self.text.write(text[: MOST_REPLY_CHARS - self.text.tell()])
         self.output_chars += len(text)
 
+    def set_call(self, slot: object, call: ToolCall) -> None:
+        if len(self.calls) < MOST_CALLS or slot in self.calls:
+            self.calls[slot] = call
+        else:
+            self.partly_unread = True
+
+    def set_usage(self, usage: Usage) -> None:
+        """With none, the call is billed by an estimate that is labelled as one."""
+        self.is_miscounted |= not usage.is_possible
+        self.usage = None if self.is_miscounted else usage
+
     def message(self) -> Message:
-        text = "".join(self.text_parts).strip()
+        text = self.text.getvalue().strip()
         return Message("assistant", text, tuple(self.calls.values()), self.signature)
 
 

@@ -8,7 +8,17 @@ from msgspec import Raw, Struct
 
 from levers.core.conversation import Message, ToolCall, join_replies
 from levers.core.wire.base import Reply, Request
-from levers.core.wire.decoding import Part, as_name, as_text, decode, is_enabled, text_of
+from levers.core.wire.decoding import (
+    Part,
+    as_id,
+    as_name,
+    as_text,
+    check_settings,
+    check_values,
+    decode,
+    is_enabled,
+    text_of,
+)
 from levers.core.wire.openai import (
     InputDetails,
     OpenAIFormat,
@@ -34,7 +44,7 @@ class CallEntry(Struct):
     @property
     def call(self) -> ToolCall:
         target = self.function or self.custom
-        return ToolCall(as_text(self.id), as_name(target and target.name))
+        return ToolCall(as_id(self.id), as_name(target and target.name))
 
 
 class _Delta(Struct, kw_only=True):
@@ -102,7 +112,7 @@ def _read_messages(messages: Iterable[_Message]) -> Iterator[Message]:
             calls = tuple(entry.call for entry in message.entries)
             yield Message("assistant", text_of(message.content), calls)
         elif message.role in ("tool", "function"):
-            yield Message("tool", answers=(as_text(message.tool_call_id),))
+            yield Message("tool", answers=(as_id(message.tool_call_id),))
 
 
 def _add_delta(choice: int, delta: _Delta, reply: Reply) -> None:
@@ -118,7 +128,7 @@ def _add_delta(choice: int, delta: _Delta, reply: Reply) -> None:
             # A name may come in pieces, or be repeated whole with each piece of the arguments.
             rest = "" if call.name == known.name else call.name
             call = ToolCall(known.id or call.id, as_name(known.name + rest))
-        reply.calls[slot] = call
+        reply.set_call(slot, call)
         reply.output_chars += len(as_text(entry.function and entry.function.arguments))
 
 
@@ -126,7 +136,8 @@ class Chat(OpenAIFormat):
     name = "chat"
 
     def read_request(self, body: bytes) -> Request:
-        request = decode(_REQUEST, body)
+        request = decode(_REQUEST, check_values(body))
+        check_settings(tool_choice=request.tool_choice, reasoning_effort=request.reasoning_effort)
         return Request(
             self,
             body,
@@ -158,12 +169,13 @@ class Chat(OpenAIFormat):
                 _add_delta(choice.index or 0, delta, reply)
             reply.stopped |= bool(choice.finish_reason)
         if usage := completion.usage:
-            reply.usage = split_usage(
+            counted = split_usage(
                 usage.prompt_tokens or 0,
                 usage.prompt_tokens_details,
                 usage.completion_tokens or 0,
                 completion.service_tier,
             )
+            reply.set_usage(counted)
         if completion.error:
             reply.ended = reply.failed = True
 

@@ -9,7 +9,17 @@ from msgspec import Raw, Struct
 from levers.core.conversation import Message, ToolCall, join_replies
 from levers.core.layout import lifetime_of
 from levers.core.wire.base import Reply, Request, WireFormat
-from levers.core.wire.decoding import Part, as_name, as_text, decode, is_enabled, text_of
+from levers.core.wire.decoding import (
+    Part,
+    as_id,
+    as_name,
+    as_text,
+    check_settings,
+    check_values,
+    decode,
+    is_enabled,
+    text_of,
+)
 from levers.core.wire.messages_usage import UsageReport, read_usage
 from levers.core.wire.tool_list import read_tools
 
@@ -18,6 +28,7 @@ _ERROR_TYPES = {
     403: "permission_error",
     404: "not_found_error",
     413: "request_too_large",
+    429: "rate_limit_error",
     504: "timeout_error",
 }
 
@@ -101,7 +112,7 @@ class _Event(Struct):
 _REQUEST = msgspec.json.Decoder(_Request)
 _REPLY = msgspec.json.Decoder(_Reply, strict=False)
 _EVENT = msgspec.json.Decoder(_Event, strict=False)
-_ANYTHING = msgspec.json.Decoder()
+_ANYTHING = msgspec.json.Decoder(float_hook=float)  # By itself it refuses 1e999.
 
 
 def read_blocks(role: str, blocks: list[Block]) -> Iterator[Message]:
@@ -112,12 +123,12 @@ def read_blocks(role: str, blocks: list[Block]) -> Iterator[Message]:
         yield Message("assistant", text_of(blocks), calls, signature)
     elif role == "user":
         results = [block for block in blocks if block.type == "tool_result"]
-        answers = tuple(as_text(block.tool_use_id) for block in results if block.is_success)
+        answers = tuple(as_id(block.tool_use_id) for block in results if block.is_success)
         yield Message("tool" if results else "user", text_of(blocks), answers=answers)
 
 
 def _call(block: Block) -> ToolCall:
-    return ToolCall(as_text(block.id), as_name(block.name))
+    return ToolCall(as_id(block.id), as_name(block.name))
 
 
 def _read_messages(messages: Iterable[_Message]) -> Iterator[Message]:
@@ -171,7 +182,8 @@ class Messages(WireFormat):
     choose_no_tool = {"type": "none"}
 
     def read_request(self, body: bytes) -> Request:
-        request = decode(_REQUEST, body)
+        request = decode(_REQUEST, check_values(body))
+        check_settings(tool_choice=request.tool_choice, thinking=request.thinking)
         choice, tools = request.tool_choice or {}, read_tools(bytes(request.tools))
         shared, rest, system_lifetime = _split_system(request.system)
         return Request(
@@ -237,7 +249,7 @@ class Messages(WireFormat):
 
     def _add_block(self, index: int, block: Block, reply: Reply) -> None:
         if block.type == "tool_use":
-            reply.calls[index] = _call(block)
+            reply.set_call(index, _call(block))
         elif block.type == "fallback" and isinstance(block.to, dict):
             reply.model = as_name(block.to.get("model"))
         elif block.type == "text":

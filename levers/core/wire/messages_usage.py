@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from levers.core.usage import TOKEN_KINDS, Usage
-from levers.core.wire.base import Reply
+from levers.core.wire.base import MOST_CALLS, Reply
 from levers.core.wire.decoding import as_name
 
 
@@ -42,10 +42,9 @@ def read_usage(report: UsageReport, reply: Reply) -> None:
             for kind in changes.keys() & TOKEN_KINDS:
                 changes[kind] += getattr(usage, kind)
     if steps:
-        reply.advisors = [
-            (as_name(s.model), usage) for s, usage in steps if s.type == "advisor_message"
-        ]
-    reply.usage = replace(reply.usage or Usage(), **changes)
+        advice = [(as_name(s.model), usage) for s, usage in steps if s.type == "advisor_message"]
+        reply.advisors = [step for step in advice[:MOST_CALLS] if step[1].is_possible]
+    reply.set_usage(replace(reply.usage or Usage(), **changes))
 
 
 def _given(report: UsageReport) -> dict[str, Any]:

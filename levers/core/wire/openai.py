@@ -25,7 +25,7 @@ def split_usage(
     """OpenAI's input total includes what was read from and written to the cache."""
     read = (details and details.cached_tokens) or 0
     written = (details and details.cache_write_tokens) or 0
-    uncached = max(0, input_total - read - written)
+    uncached = min(input_total, max(0, input_total - read - written))
     return Usage(uncached, read, written, output, service_tier=as_name(service_tier))
 
 

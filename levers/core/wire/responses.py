@@ -1,6 +1,7 @@
 """OpenAI Responses."""
 
 from collections.abc import Iterable, Iterator
+from io import StringIO
 from typing import Any
 
 import msgspec
@@ -8,7 +9,16 @@ from msgspec import Raw, Struct
 
 from levers.core.conversation import Message, ToolCall, join_replies
 from levers.core.wire.base import Reply, Request
-from levers.core.wire.decoding import Part, as_name, as_text, decode, text_of
+from levers.core.wire.decoding import (
+    Part,
+    as_id,
+    as_name,
+    as_text,
+    check_settings,
+    check_values,
+    decode,
+    text_of,
+)
 from levers.core.wire.openai import (
     InputDetails,
     OpenAIFormat,
@@ -41,7 +51,7 @@ class _Item(Struct):
             return None
         # A namespace is one entry in `tools`, so that is the tool which was used.
         member = as_name(self.namespace and self.name)
-        return ToolCall(as_text(self.call_id), as_name(self.namespace or self.name), member)
+        return ToolCall(as_id(self.call_id), as_name(self.namespace or self.name), member)
 
 
 class _Conversation(Struct):
@@ -99,7 +109,7 @@ def _read_items(items: Iterable[_Item]) -> Iterator[Message]:
         elif call := item.call:
             yield Message("assistant", calls=(call,))
         elif item.type and item.type.endswith(("_call_output", "_approval_response")):
-            yield Message("tool", answers=(as_text(item.call_id),))
+            yield Message("tool", answers=(as_id(item.call_id),))
 
 
 def _read_response(response: _Response, reply: Reply) -> None:
@@ -109,10 +119,10 @@ def _read_response(response: _Response, reply: Reply) -> None:
         case {"type": "cache_miss", "reason": reason}:
             reply.cache_miss = as_name(reason)
     if response.output:
-        reply.text_parts.clear()
+        reply.text = StringIO()
         for item in response.output:
             if call := item.call:
-                reply.calls[call] = call  # Not by id, which some servers repeat.
+                reply.set_call(call, call)  # Not by id, which some servers repeat.
             elif item.type == "message":
                 reply.add_text("\n" + item.text)
     if usage := response.usage:
@@ -123,14 +133,15 @@ def _read_response(response: _Response, reply: Reply) -> None:
             response.service_tier,
         )
         searches = sum(item.type == "web_search_call" for item in response.output or ())
-        reply.usage = msgspec.structs.replace(usage_without_fees, web_searches=searches)
+        reply.set_usage(msgspec.structs.replace(usage_without_fees, web_searches=searches))
 
 
 class Responses(OpenAIFormat):
     name = "responses"
 
     def read_request(self, body: bytes) -> Request:
-        request = decode(_REQUEST, body)
+        request = decode(_REQUEST, check_values(body))
+        check_settings(tool_choice=request.tool_choice, reasoning=request.reasoning)
         items, stored = request.input, request.conversation
         if isinstance(items, str):
             items = [_Item(role="user", content=items)]
@@ -164,7 +175,7 @@ class Responses(OpenAIFormat):
         elif event.delta:
             reply.output_chars += len(as_text(event.delta))
         elif event.item and (call := event.item.call):
-            reply.calls[call] = call
+            reply.set_call(call, call)
         elif event.response:
             _read_response(event.response, reply)
         if event.type in _LAST_EVENTS:

@@ -1,19 +1,30 @@
 """Reads a `tools` array in any of the three formats, and writes a subset of it."""
 
+from bisect import bisect
 from collections.abc import Set
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 import msgspec
 from msgspec import Raw
 
-from levers.core.tools import Tool, ToolDefinition, Toolset, estimate_tokens
-from levers.core.wire.decoding import RAW_FIELDS, MalformedError, as_name, as_text, decode
+from levers.core.caching import cached_within
+from levers.core.json_size import TOO_DEEP, count_marks, is_too_deep
+from levers.core.tools import Tool, ToolDefinition, Toolset, estimate_tokens, schema_left_out
+from levers.core.wire.decoding import (
+    RAW_FIELDS,
+    MalformedError,
+    as_name,
+    as_text,
+    check_settings,
+    decode,
+)
 
+MOST_TOOLS = 100_000  # As many as could fit in a model's context.
 _ENTRIES = msgspec.json.Decoder(list[Raw] | None)
-_ENTRY = msgspec.json.Decoder(dict[str, Any])
+_ENTRY = msgspec.json.Decoder(dict[str, Any], float_hook=float)  # By itself it refuses 1e999.
 _MAX_CACHED_BYTES = 1_000_000
+_CACHE_BYTES = 128_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,11 +45,12 @@ class ToolList:
         kept = {i: entry for i, entry in enumerate(self.entries) if tools[i].name in names}
         hidden = {i for i in kept if tools[i].name in deferring} if deferring else set()
         marked = (kept.keys() - hidden) & self.breakpoints.keys()
-        for position in sorted(self.breakpoints.keys() - marked):
-            # The nearest earlier tool ends the same prefix. A deferred one may not be marked.
-            hosts = [i for i in kept.keys() - hidden if tools[i].name not in self.deferred]
-            host = max((i for i in hosts if i < position), default=min(hosts, default=None))
-            if host is not None and host not in marked:
+        lost = sorted(self.breakpoints.keys() - marked)
+        # The nearest earlier tool ends the same prefix. A deferred one may not be marked.
+        shown = (i for i in kept if i not in hidden and tools[i].name not in self.deferred)
+        hosts = list(shown) if lost else []
+        for position in lost if hosts else ():
+            if (host := hosts[max(0, bisect(hosts, position) - 1)]) not in marked:
                 marked.add(host)
                 kept[host] = _changed(kept[host], cache_control=self.breakpoints[position])
         for position in hidden:
@@ -67,6 +79,8 @@ def _read(array: bytes) -> ToolList:
         entries = decode(_ENTRIES, array) or []
     except MalformedError as error:
         raise MalformedError(f"{error} - at `$.tools`") from None
+    if len(entries) > MOST_TOOLS:
+        raise MalformedError(f"The list is past the limit of {MOST_TOOLS:,} tools - at `$.tools`")
     tools, definitions, deferred, breakpoints, forceable = [], [], set(), {}, {}
     for position, raw in enumerate(entries):
         try:
@@ -74,6 +88,7 @@ def _read(array: bytes) -> ToolList:
         except MalformedError as error:
             raise MalformedError(f"{error} - at `$.tools[{position}]`") from None
         if (marker := entry.pop("cache_control", None)) is not None:
+            check_settings(cache_control=marker)
             breakpoints[position] = marker
         tokens = estimate_tokens(len(msgspec.json.encode(entry)))
         definition = _own_tool(entry, tokens)
@@ -99,7 +114,12 @@ def _read(array: bytes) -> ToolList:
     )
 
 
-_read_cached = lru_cache(maxsize=256)(_read)
+def _bytes_held(array: bytes) -> int:
+    """The array, its entries as deferred, its text as decoded, and an object for each value."""
+    return 2000 + 4 * len(array) + 200 * count_marks(array)
+
+
+_read_cached = cached_within(_CACHE_BYTES, _bytes_held, _read)
 
 
 def _own_tool(entry: dict[str, Any], tokens: int) -> ToolDefinition | None:
@@ -109,11 +129,14 @@ def _own_tool(entry: dict[str, Any], tokens: int) -> ToolDefinition | None:
     body = entry.get(kind, entry)  # Chat nests the definition under its type.
     if not isinstance(body, dict) or not as_name(body.get("name")):
         return None
-    shown = [as_text(body.get("description")), body.get("input_schema", body.get("parameters"))]
+    schema = body.get("input_schema", body.get("parameters"))
+    if is_too_deep(schema):
+        schema = schema_left_out(TOO_DEEP)
+    shown = msgspec.json.encode([as_text(body.get("description")), schema])
     # PostgreSQL cannot store NUL, which a schema's pattern may hold, so its symbol stands in.
-    description, parameters = msgspec.json.decode(
-        msgspec.json.encode(shown).replace(rb"\u0000", rb"\u2400")
-    )
+    if rb"\u0000" in shown:
+        shown = shown.replace(rb"\\", b"\0").replace(rb"\u0000", rb"\u2400").replace(b"\0", rb"\\")
+    description, parameters = msgspec.json.decode(shown)
     return ToolDefinition(as_name(body["name"]), tokens, description, parameters)
 
 

@@ -5,6 +5,7 @@ from django.db import transaction
 
 from levers.catalogue import advice_on
 from levers.core.composition_file import load_file
+from levers.core.yaml_size import MOST_BYTES
 from levers.files import apply_file
 from levers.models import Rollout
 from symfonic_site.management.base import LeversCommand, author, open_input
@@ -20,7 +21,7 @@ class Command(LeversCommand):
 
     def handle(self, *args: Any, file: str, dry_run: bool, **options: Any) -> None:
         with open_input(file) as source:
-            composition_file = load_file(source.read())
+            composition_file = load_file(source.read(MOST_BYTES + 1))
         rolling = set(Rollout.shares())
         with transaction.atomic():
             applied = apply_file(composition_file, author())

@@ -1,10 +1,10 @@
-import json
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from levers.catalogue import read_catalogue
+from levers.catalogue import read_catalogue_file
 from levers.core.tools import ToolDefinition
+from levers.core.wire import MalformedError
 from levers.tenants import get_tenant
 from symfonic_site.management.base import LeversCommand, open_input, progress
 from telemetry.importing import import_conversations
@@ -46,6 +46,6 @@ class Command(LeversCommand):
 def _read_tools(name: str) -> tuple[ToolDefinition, ...]:
     with open_input(name) as source:
         try:
-            return read_catalogue(json.load(source))
-        except (ValueError, RecursionError) as error:
+            return read_catalogue_file(source)
+        except MalformedError as error:
             raise CommandError(f"{name} is not a list of tools: {error}") from None

@@ -5,22 +5,11 @@ import pytest
 from levers.core.usage import Usage
 from levers.core.wire import CHAT, MESSAGES, MalformedError, Reply
 from levers.core.wire.stream import StreamReader
-from runtime.simulator import Call, Simulator, Tokens
 from tests import shop
+from tests.mutations import simulated
 from tests.shop import READERS, read
 
 each_format = pytest.mark.parametrize("wire", shop.FORMATS)
-
-
-def simulated(wire, stream):
-    simulator = Simulator()
-    simulator.script(
-        Call("bash", "get_order", text="One moment, café.", usage=Tokens(5, 70, 900, 11))
-    )
-    options = {"stream_options": {"include_usage": True}} if stream and wire == "chat" else {}
-    body = json.dumps(shop.body(wire, "hi", stream=stream, **options)).encode()
-    answer = simulator.respond("POST", shop.PATHS[wire], {"anthropic-version": "2023-06-01"}, body)
-    return b"".join(answer.chunks)
 
 
 def summary(reply):
