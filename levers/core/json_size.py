@@ -15,7 +15,7 @@ def levels_of(document: object) -> Iterator[list[Any]]:
     values: list[Any] = [document]
     while values:
         yield values
-        holders = [v.values() if type(v) is dict else v for v in values if type(v) in (dict, list)]
+        holders = (v.values() if type(v) is dict else v for v in values if type(v) in (dict, list))
         values = [value for holder in holders for value in holder]
 
 

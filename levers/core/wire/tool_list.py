@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Raw
 
 from levers.core.caching import cached_within
-from levers.core.json_size import TOO_DEEP, count_marks, is_too_deep
+from levers.core.json_size import MOST_LEVELS, TOO_DEEP, count_marks, is_too_deep
 from levers.core.tools import Tool, ToolDefinition, Toolset, estimate_tokens, schema_left_out
 from levers.core.wire.decoding import (
     RAW_FIELDS,
@@ -90,8 +90,11 @@ def _read(array: bytes) -> ToolList:
         if (marker := entry.pop("cache_control", None)) is not None:
             check_settings(cache_control=marker)
             breakpoints[position] = marker
-        tokens = estimate_tokens(len(msgspec.json.encode(entry)))
+        compact = msgspec.json.encode(entry)
+        tokens = estimate_tokens(len(compact))
         definition = _own_tool(entry, tokens)
+        if definition and (rb"\u0000" in compact or count_marks(compact) > MOST_LEVELS):
+            definition = _storable(definition)
         name = definition.name if definition else _built_in_name(entry)
         if definition:
             definitions.append(definition)
@@ -130,14 +133,17 @@ def _own_tool(entry: dict[str, Any], tokens: int) -> ToolDefinition | None:
     if not isinstance(body, dict) or not as_name(body.get("name")):
         return None
     schema = body.get("input_schema", body.get("parameters"))
-    if is_too_deep(schema):
-        schema = schema_left_out(TOO_DEEP)
-    shown = msgspec.json.encode([as_text(body.get("description")), schema])
+    return ToolDefinition(as_name(body["name"]), tokens, as_text(body.get("description")), schema)
+
+
+def _storable(tool: ToolDefinition) -> ToolDefinition:
+    if is_too_deep(tool.parameters):
+        tool = msgspec.structs.replace(tool, parameters=schema_left_out(TOO_DEEP))
+    if rb"\u0000" not in (written := msgspec.json.encode(tool)):
+        return tool
     # PostgreSQL cannot store NUL, which a schema's pattern may hold, so its symbol stands in.
-    if rb"\u0000" in shown:
-        shown = shown.replace(rb"\\", b"\0").replace(rb"\u0000", rb"\u2400").replace(b"\0", rb"\\")
-    description, parameters = msgspec.json.decode(shown)
-    return ToolDefinition(as_name(body["name"]), tokens, description, parameters)
+    written = written.replace(rb"\\", rb"\u005c").replace(rb"\u0000", rb"\u2400")
+    return msgspec.json.decode(written, type=ToolDefinition)
 
 
 def _built_in_name(entry: dict[str, Any]) -> str:
