@@ -13,6 +13,7 @@ import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from itertools import count
+from statistics import median
 from typing import TYPE_CHECKING
 
 import yaml
@@ -171,7 +172,8 @@ def _megabytes(work: Work) -> float:
 
 def _row(name: str, usual: int, prepare: Callable[[int], Work]) -> list[str]:
     row, sizes = [name, f"{usual:,}"], (usual, usual * 10)
-    times = [min(_milliseconds(prepare(size)) for _ in range(RUNS)) for size in sizes]
+    runs = [[_milliseconds(prepare(size)) for size in sizes] for _ in range(RUNS)]
+    times = [median(column) for column in zip(*runs, strict=True)]
     for small, large in (times, [_megabytes(prepare(size)) for size in sizes]):
         row += [f"{small:,.2f}", f"{large:,.2f}", f"{large / small:.1f}"]
     return row

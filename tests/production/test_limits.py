@@ -92,6 +92,11 @@ def test_the_api_refuses_a_composition_past_a_limit(capped, make, cause):
     assert (answer.status_code, cause in answer.text) == (422, True), answer.text[:500]
 
 
+def test_the_api_refuses_a_long_body(capped):
+    answer = capped.put("/api/v1/tenants/shop", json={"slug": "shop", "name": "x" * 21 * MB})
+    assert answer.status_code == 400
+
+
 def packed(piece, times):
     file = io.BytesIO()
     with (
