@@ -131,11 +131,17 @@ def test_an_upload_past_a_limit_is_refused(capped, path, field, make, cause):
     assert (answer.status_code, cause in answer.text) == (422, True), answer.text[:500]
 
 
-def run_capped(*arguments, most=CAP, **options):
-    command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(
-        command, capture_output=True, text=True, preexec_fn=lambda: cap_memory(0, most), **options
+def run_capped(program, *arguments, most=CAP, env=None):
+    done = subprocess.run(
+        [sys.executable, "-c", program, *arguments],
+        capture_output=True,
+        text=True,
+        cwd=MANAGE.parent,
+        env=env,
+        preexec_fn=lambda: cap_memory(0, most),
     )
+    assert done.returncode == 0, done.stderr[-1000:]
+    return done.stdout
 
 
 def aliased(first):
@@ -143,24 +149,40 @@ def aliased(first):
     return b"l0: &l0 %b\n" % first + b"".join(levels)
 
 
-@pytest.mark.parametrize(
-    ("command", "start", "size", "cause"),
-    [
-        ("apply", lambda: aliased(b"word"), 0, "limit of 2,000,000 values"),
-        ("apply", lambda: b"[" * 900, 0, "nested more than 100 levels"),
-        ("apply", bytes, 2000 * MB, "limit of 50,000,000 bytes"),
-        ("import shop", lambda: b'{"text": "', 400 * MB, "line 1: It is past the limit of 134,"),
-        ("import shop", lambda: b"[\n", 2000 * MB, "limit of 209,715,200 bytes"),
-        ("import shop", lambda: repeated(b"1", 30_000_000), 0, "limit of 20,000,000 values"),
-        ("import shop", lambda: b"x\n" * 20_000_000, 0, "limit of 100,000 bad lines"),
-    ],
-)
-def test_a_command_refuses_a_file_past_a_limit(installed, tmp_path, command, start, size, cause):
-    with (tmp_path / "file").open("wb") as file:
-        file.write(start())
-        file.truncate(size or None)  # The rest is a hole, which takes no room on the disk.
-    done = run_capped(MANAGE, *command.split(), file.name, env=installed.environment)
-    assert (done.returncode, cause in done.stderr) == (1, True), done.stderr[-500:]
+_FILES = [
+    ("apply", lambda: aliased(b"word"), 0, "limit of 2,000,000 values"),
+    ("apply", lambda: b"[" * 900, 0, "nested more than 100 levels"),
+    ("apply", bytes, 2000 * MB, "limit of 50,000,000 bytes"),
+    ("import shop", lambda: b'{"text": "', 400 * MB, "line 1: It is past the limit of 134,217,728"),
+    ("import shop", lambda: b"[\n", 2000 * MB, "limit of 209,715,200 bytes"),
+    ("import shop", lambda: repeated(b"1", 30_000_000), 0, "limit of 20,000,000 values"),
+    ("import shop", lambda: b"x\n" * 20_000_000, 0, "limit of 100,000 bad lines"),
+]
+# One process for all, since starting takes longer than refusing does.
+_COMMANDS = """
+import json, sys
+from django.core.management import CommandError, call_command
+from symfonic_site.embedding import open_installation
+
+open_installation()
+for arguments in json.loads(sys.argv[1]):
+    try:
+        call_command(*arguments, stderr=sys.stdout)
+    except CommandError as error:
+        print(error, end="\\f")
+"""
+
+
+def test_the_commands_refuse_files_past_a_limit(installed, tmp_path):
+    commands = []
+    for number, (command, start, size, _) in enumerate(_FILES):
+        with (tmp_path / str(number)).open("wb") as file:
+            file.write(start())
+            file.truncate(size or None)  # The rest is a hole, which takes no room on the disk.
+        commands.append([*command.split(), file.name])
+    done = run_capped(_COMMANDS, json.dumps(commands), env=installed.environment)
+    for (*_, cause), refusal in zip(_FILES, done.split("\f")[:-1], strict=True):
+        assert cause in refusal
 
 
 _ENDLESS = """
@@ -183,14 +205,15 @@ reader.feed(b'data: {"usage": {"completion_tokens": 7}}\\n\\n')
 assert reply.usage.output == 7
 
 rules = Rules(Composition(slug="a", scope={"keywords": [f"word{n}" for n in range(5000)]}))
+in_scope = 0
 for n in range(150):
     tools = b'[{"name": "tool%d", "description": "%b"}]' % (n, piece * 14)
     request = CHAT.read_request(b'{"model": "m", "messages": [], "tools": %b}' % tools)
     situation = Situation(f"use tool{n}", (Exchange("Hello"),))
-    assert decide(rules, situation, request.tools.toolset).in_scope
+    in_scope += decide(rules, situation, request.tools.toolset).in_scope
+print(in_scope)
 """
 
 
 def test_an_endless_event_an_endless_reply_and_ever_new_tools_take_bounded_memory():
-    done = run_capped("-c", _ENDLESS, most=200 * MB, cwd=MANAGE.parent)
-    assert done.returncode == 0, done.stderr[-1000:]
+    assert run_capped(_ENDLESS, most=200 * MB).split() == ["150"]

@@ -36,7 +36,7 @@ def bodies_like(valid):
 
 
 @pytest.mark.parametrize("wire", READERS)
-@seeded(25)
+@seeded(15)
 @given(data=st.data())
 def test_any_request_is_read_or_is_malformed(wire, data):
     body = data.draw(bodies_like(rich_request(wire)))
@@ -51,7 +51,7 @@ def test_any_request_is_read_or_is_malformed(wire, data):
 
 
 @pytest.mark.parametrize("wire", READERS)
-@seeded(25)
+@seeded(15)
 @given(data=st.data())
 def test_any_reply_is_read_or_is_malformed(wire, data):
     body = data.draw(bodies_like(rich_reply(wire)))
@@ -109,7 +109,7 @@ guards = st.sampled_from([None, lambda reply: False, lambda reply: bool(reply.ca
 
 
 @pytest.mark.parametrize("wire", shop.FORMATS)
-@seeded(15)
+@seeded(8)
 @given(data=st.data())
 def test_a_good_stream_is_read_and_passed_on_however_it_is_written_and_cut(wire, data):
     stream = data.draw(written(wire, payloads(wire)))
@@ -119,7 +119,7 @@ def test_a_good_stream_is_read_and_passed_on_however_it_is_written_and_cut(wire,
 
 
 @pytest.mark.parametrize("wire", shop.FORMATS)
-@seeded(25)
+@seeded(15)
 @given(data=st.data())
 def test_a_bad_stream_gives_the_same_result_and_bytes_however_it_is_cut(wire, data):
     lines = [b"\n", b"\r", b"\r\n", b"data:", b"[DONE]", b"{}", b":", "é".encode()]

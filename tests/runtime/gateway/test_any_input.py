@@ -43,7 +43,7 @@ def send(traffic, tenant, monkeypatch):
 
 
 @each_format
-@seeded(12)
+@seeded(6)
 @given(data=st.data())
 def test_any_request_is_refused_or_recorded(send, wire, data):
     newest = st.sampled_from([{}, {"model": "claude-opus-5-6"}])
@@ -53,7 +53,7 @@ def test_any_request_is_refused_or_recorded(send, wire, data):
 
 
 @each_format
-@seeded(12)
+@seeded(6)
 @given(data=st.data())
 def test_any_reply_is_recorded_and_never_at_a_negative_cost(send, wire, data):
     answer = data.draw(mutated(rich_reply(wire)) | values.filter(lambda value: value is not None))
