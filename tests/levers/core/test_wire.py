@@ -93,6 +93,12 @@ def test_a_stream_is_read_and_passed_on_whole_however_it_is_cut(wire, newline, s
     assert (summary(reply), reply.ended, reply.failed) == (EXPECTED, True, False)
 
 
+@pytest.mark.parametrize("guard", [None, lambda reply: False])
+@pytest.mark.parametrize("chunks", [[b": a\n\n\n"], [b": a\n\n", b"\n"]])
+def test_a_spare_blank_line_is_passed_on(guard, chunks):
+    assert b"".join(map(StreamReader(CHAT, Reply(), guard).feed, chunks)) == b": a\n\n\n"
+
+
 def test_half_an_event_is_dropped_but_an_unterminated_ending_is_kept():
     cut, complete = StreamReader(CHAT, Reply()), StreamReader(CHAT, Reply())
     assert cut.feed(b'data: {"id') + cut.close() == b""
