@@ -5,22 +5,11 @@ import pytest
 from levers.core.usage import Usage
 from levers.core.wire import CHAT, MESSAGES, MalformedError, Reply
 from levers.core.wire.stream import StreamReader
-from runtime.simulator import Call, Simulator, Tokens
 from tests import shop
+from tests.mutations import simulated
 from tests.shop import READERS, read
 
 each_format = pytest.mark.parametrize("wire", shop.FORMATS)
-
-
-def simulated(wire, stream):
-    simulator = Simulator()
-    simulator.script(
-        Call("bash", "get_order", text="One moment, café.", usage=Tokens(5, 70, 900, 11))
-    )
-    options = {"stream_options": {"include_usage": True}} if stream and wire == "chat" else {}
-    body = json.dumps(shop.body(wire, "hi", stream=stream, **options)).encode()
-    answer = simulator.respond("POST", shop.PATHS[wire], {"anthropic-version": "2023-06-01"}, body)
-    return b"".join(answer.chunks)
 
 
 def summary(reply):
@@ -102,6 +91,12 @@ def test_a_stream_is_read_and_passed_on_whole_however_it_is_cut(wire, newline, s
     assert b"".join(passed) == stream
     assert all(part.endswith(newline * 2) for part in passed if part)
     assert (summary(reply), reply.ended, reply.failed) == (EXPECTED, True, False)
+
+
+@pytest.mark.parametrize("guard", [None, lambda reply: False])
+@pytest.mark.parametrize("chunks", [[b": a\n\n\n"], [b": a\n\n", b"\n"]])
+def test_a_spare_blank_line_is_passed_on(guard, chunks):
+    assert b"".join(map(StreamReader(CHAT, Reply(), guard).feed, chunks)) == b": a\n\n\n"
 
 
 def test_half_an_event_is_dropped_but_an_unterminated_ending_is_kept():
