@@ -38,7 +38,8 @@ _ADD = "INSERT INTO metrics VALUES (?, ?) ON CONFLICT (series) DO UPDATE SET val
 
 
 def count_new(outbox: Outbox) -> None:
-    while rows := outbox.oldest(_BATCH_ROWS, after=(position := _position(outbox))):
+    last = outbox.last_id()
+    while (position := _position(outbox)) < last and (rows := outbox.oldest(_BATCH_ROWS, position)):
         sums = Counter[Series]()
         for _, row in rows:
             with suppress(msgspec.DecodeError):  # The writer sets it aside.
@@ -50,8 +51,6 @@ def count_new(outbox: Outbox) -> None:
             outbox.db.execute("BEGIN IMMEDIATE")
             if _position(outbox) == position:  # Or else another process was quicker.
                 outbox.db.executemany(_ADD, [*additions, (_POSITION, rows[-1][0] - position)])
-        if len(rows) < _BATCH_ROWS:
-            return
 
 
 def _position(outbox: Outbox) -> int:

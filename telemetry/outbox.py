@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections import deque
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -18,6 +19,7 @@ from telemetry.local_file import connect
 logger = logging.getLogger(__name__)
 
 MOST_HELD_BYTES = 32 * 1024 * 1024
+_BATCH_BYTES = 8 * 1024 * 1024
 # AUTOINCREMENT, because a reused id could be deleted unread by a writer that saw it earlier.
 _SCHEMA = """
 PRAGMA secure_delete=ON;
@@ -78,8 +80,16 @@ class Outbox:
         self.db.execute("INSERT INTO waiting (at, events) VALUES (?, ?)", [time.time(), row])
 
     def oldest(self, limit: int, after: int = 0) -> list[tuple[int, bytes]]:
-        query = "SELECT id, events FROM waiting WHERE id > ? ORDER BY id LIMIT ?"
-        return self.db.execute(query, [after, limit]).fetchall()
+        """Fewer if they are large, as a row can hold a whole list of tools."""
+        query, rows, size = "SELECT id, events FROM waiting WHERE id > ? ORDER BY id LIMIT ?", [], 0
+        with closing(self.db.execute(query, [after, limit])) as cursor:
+            while size < _BATCH_BYTES and (row := cursor.fetchone()):
+                rows.append(row)
+                size += len(row[1])
+        return rows
+
+    def last_id(self) -> int:
+        return int(self.db.execute("SELECT max(id) FROM waiting").fetchone()[0] or 0)
 
     def remove_through(self, row_id: int) -> None:
         self.db.execute("DELETE FROM waiting WHERE id <= ?", [row_id])

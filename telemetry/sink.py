@@ -1,18 +1,15 @@
 """The database sink. Storing the same events again changes nothing."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
-import msgspec
 from django.db import transaction
 
-from levers.catalogue import add_tools
 from levers.core.events import CallEvent, Event, RefusalEvent, ToolsSeenEvent
 from levers.tenants import lock_tenants
 from telemetry.calls import store_calls
-from telemetry.models import StoredToolset
 from telemetry.refusals import store_refusals
 from telemetry.selections import SelectionUpdate, store_selections
+from telemetry.toolsets import store_tools
 from telemetry.turns import TurnUpdate, store_turns
 
 
@@ -23,15 +20,8 @@ def store_events(events: Sequence[Event]) -> int:
     events = [event for event in events if event.tenant_id in tenants]
     for event in events:
         if isinstance(event, ToolsSeenEvent):
-            _store_tools(event)
+            store_tools(event)
     store_refusals([event for event in events if isinstance(event, RefusalEvent)])
     store_selections([event for event in events if isinstance(event, SelectionUpdate)])
     store_calls([event for event in events if isinstance(event, CallEvent)])
     return store_turns([event for event in events if isinstance(event, TurnUpdate)], tenants)
-
-
-def _store_tools(event: ToolsSeenEvent) -> None:
-    tools = msgspec.to_builtins(event.tools)
-    toolset = StoredToolset(tenant_id=event.tenant_id, digest=event.toolset, tools=tools)
-    StoredToolset.objects.bulk_create([toolset], ignore_conflicts=True)
-    add_tools(event.tenant_id, event.definitions, datetime.fromtimestamp(event.at, UTC))

@@ -38,11 +38,12 @@ def run(outbox: Outbox, sink: Sink, stop: threading.Event) -> None:
 
 def drain(outbox: Outbox, sink: Sink) -> None:
     """Store everything that is waiting. A row leaves only once the metrics have counted it."""
+    last = outbox.last_id()  # What comes meanwhile waits, to make a batch of its own.
     while rows := outbox.oldest(BATCH_ROWS):
         count_new(outbox)
         _store([event for row in rows for event in _read(*row, outbox)], outbox, sink)
         outbox.remove_through(rows[-1][0])
-        if len(rows) < BATCH_ROWS:
+        if rows[-1][0] >= last:
             return
 
 

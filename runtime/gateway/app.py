@@ -68,6 +68,8 @@ class Gateway:
             await self._serve(client, path, wire)
         except GatewayError as error:
             await client.refuse(wire, error)
+        except MalformedError as error:
+            await client.refuse(wire, GatewayError(400, f"The request body is malformed: {error}"))
         except HungUpError:
             pass
 
@@ -84,7 +86,7 @@ class Gateway:
                 await self._call(client, tenant, path, wire)
 
     async def _call(self, client: Client, tenant: LiveTenant, path: str, wire: WireFormat) -> None:
-        request = _read(wire, await client.read_body())
+        request = wire.read_request(await client.read_body())
         provider = self._route(tenant, wire, request.model)
         key, profiles = credentials(provider), self._watcher.snapshot.profiles
         caller = Caller(
@@ -173,10 +175,3 @@ def _read_state(header: str | None) -> State:
         return decode(_STATE, header.encode()) if header else {}
     except MalformedError as error:
         raise GatewayError(400, f"X-Levers-State must be a JSON object: {error}") from None
-
-
-def _read(wire: WireFormat, body: bytes) -> Request:
-    try:
-        return wire.read_request(body)
-    except MalformedError as error:
-        raise GatewayError(400, f"The request body is malformed: {error}") from None

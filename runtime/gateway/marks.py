@@ -9,6 +9,8 @@ from runtime.ledger import key_of
 
 # The providers' ids are longer than this. Some compatible servers just count: call_0, call_1.
 _UNIQUE_ID_CHARS = 20
+# So that the work stays linear in a history of any length.
+_MOST_REPLIES, _MOST_MESSAGES = 200, 1000
 
 
 def stored_key(request: Request, tenant_id: int) -> bytes | None:
@@ -26,15 +28,16 @@ def keys_of_past_replies(request: Request, caller: Caller) -> Iterator[tuple[byt
     messages = request.messages
     replies = [n for n, message in enumerate(messages) if message.role == "assistant"]
     signed = [place for place, n in enumerate(replies) if messages[n].signature]
-    for place in dict.fromkeys([len(replies) - 1, *reversed(signed)] if replies else ()):
+    for place in dict.fromkeys([len(replies) - 1, *signed[:-_MOST_REPLIES:-1]] if replies else ()):
         position = replies[place]
-        yield _message_keys(messages[:position], messages[position], caller)[0], place
+        before = messages[max(0, position - _MOST_MESSAGES) : position]
+        yield _message_keys(before, messages[position], caller)[0], place
 
 
 def reply_keys(request: Request, reply: Reply, caller: Caller) -> list[bytes]:
     stored_ids = (reply.id, request.stored_conversation_id) if request.may_be_continued else ()
     keys = [_id_key(stored_id, caller.tenant.id) for stored_id in stored_ids if stored_id]
-    return keys + _message_keys(request.messages, reply.message(), caller)
+    return keys + _message_keys(request.messages[-_MOST_MESSAGES:], reply.message(), caller)
 
 
 def call_key(call_id: str, caller: Caller) -> bytes | None:
