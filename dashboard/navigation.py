@@ -63,6 +63,7 @@ _TABS: dict[str, list[tuple[str, str, Right]]] = {
         ("General", "settings", Right.VIEW),
         ("Keys", "keys", OWN),
         ("Members", "members", OWN),
+        ("Erase data", "erasures", OWN),
     ],
 }
 _ACROSS_TENANTS = (("Refusals", "refusals"), ("Forced turns", "selections"))

@@ -5,6 +5,7 @@ from dashboard.pages import conversation, keys, learning, members, memories, set
 from dashboard.pages.audit import audit
 from dashboard.pages.bulk_switching import switch_several
 from dashboard.pages.costs import costs
+from dashboard.pages.erasures import erasures
 from dashboard.pages.filters import filters, mark
 from dashboard.pages.following import follow
 from dashboard.pages.imports import import_conversations
@@ -75,6 +76,7 @@ _of_a_tenant = [
     path("keys/", page(keys.keys, OWN), name="keys"),
     path("keys/<int:key_id>/first-call/", page(keys.first_call, OWN), name="first-call"),
     path("keys/<int:key_id>/revoke/", page(keys.revoke, OWN), name="revoke-key"),
+    path("erasures/", page(erasures, OWN), name="erasures"),
     path("members/", page(members.members, OWN), name="members"),
     path("members/<int:member_id>/remove/", page(members.remove, OWN), name="remove-member"),
     *_reports("tenant-"),

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from levers.actors import Actor, Right
 from levers.core.changes import ConflictError, Document, describe_changes, merge
-from levers.core.composition import MODE_SETTINGS, Composition
+from levers.core.composition import MODE_SETTINGS, RETAINED, Composition
 from levers.core.inheritance import overrides_of, resolve
 from levers.core.validation import CompositionError
 from levers.following import called_by, followers_after
@@ -158,10 +158,12 @@ def check_edit(tenant: Tenant, edited: Composition, actor: Actor) -> Tenant | No
 
 
 def _check_retention(tenant: Tenant, edited: Composition, actor: Actor) -> None:
-    is_changed = edited.text_retention_days != tenant.live.document["text_retention_days"]
-    if is_changed and not actor.may(Right.OWN, tenant):
+    # From the document, as a base can have too many followers to parse each one's version.
+    live = tenant.live.document
+    changed = [name for name in RETAINED if getattr(edited, name) != live.get(name)]
+    if changed and not actor.may(Right.OWN, tenant):
         who = called_by(actor, tenant)
-        raise PermissionDenied(f"text_retention_days: only an owner of {who} can change it.")
+        raise PermissionDenied(f"{changed[0]}: only an owner of {who} can change it.")
 
 
 def _check_inherited(follower: Tenant, composition: Composition, actor: Actor) -> None:

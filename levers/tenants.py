@@ -8,7 +8,7 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 from levers.actors import Actor
 from levers.core.changes import ConflictError
 from levers.core.validation import unknown
-from levers.models import Rollout, Tenant
+from levers.models import GatewayKey, Rollout, Tenant
 
 
 class UnknownTenantError(LookupError):
@@ -71,11 +71,24 @@ def descendant_ids(tenant: Tenant) -> list[int]:
     return found
 
 
-@transaction.atomic
-def delete_tenant(tenant: Tenant, actor: Actor) -> None:
-    lock_tenants([tenant.pk])
+def check_unfollowed(tenant: Tenant) -> None:
     if tenant.followers.exists():
         raise ConflictError("Other tenants follow this one. Have them stop, under Settings, first.")
+
+
+def drop_keys(tenant: Tenant) -> None:
+    """A key that serves others too goes on serving them."""
+    ids = list(tenant.keys.values_list("pk", flat=True))
+    tenant.keys.clear()
+    GatewayKey.objects.filter(pk__in=ids, tenants=None).delete()
+
+
+@transaction.atomic
+def delete_tenant(tenant: Tenant, actor: Actor) -> None:
+    """The last step, in one transaction. `runtime.erasure` first takes its rows away in batches."""
+    lock_tenants([tenant.pk])
+    check_unfollowed(tenant)
+    drop_keys(tenant)
     detail = f"The tenant {tenant.slug}, with its versions, tools, turns, calls and memories."
     actor.did("data erased", tenant, detail)
     tenant.delete()

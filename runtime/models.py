@@ -15,6 +15,7 @@ class Conversation(models.Model):
     end_user = models.CharField(max_length=200, blank=True)
     # JSON as text, here and in the turns: PostgreSQL's own type reorders keys and refuses NUL.
     head = models.TextField(default="{}")
+    created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
     # The turn that has it, and when a turn that died lets go.
     held_by = models.CharField(max_length=32, blank=True)
@@ -25,6 +26,7 @@ class Conversation(models.Model):
         constraints = [models.UniqueConstraint(fields=["tenant", "key"], name="conversation_key")]
         indexes = [
             models.Index(fields=["tenant", "updated_at"], name="conversation_by_time"),
+            models.Index(fields=["tenant", "end_user"], name="conversation_by_end_user"),
             models.Index(
                 fields=["episode_due_at"],
                 name="conversation_episode_due",
@@ -69,7 +71,8 @@ class Memory(models.Model):
     class Meta:
         verbose_name_plural = "memories"
         indexes = [
-            models.Index(fields=["tenant", "end_user", "pinned", "layer"], name="memory_by_owner")
+            models.Index(fields=["tenant", "end_user", "pinned", "layer"], name="memory_by_owner"),
+            models.Index(fields=["tenant", "conversation"], name="memory_by_conversation"),
         ]
 
     def __str__(self) -> str:

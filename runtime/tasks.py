@@ -1,13 +1,25 @@
 import time
+from collections.abc import Iterator
 from contextlib import closing
 
 from celery import shared_task
 from django.utils import timezone
 
+from levers.actors import Actor
+from levers.models import Tenant
 from levers.tenants import with_live_versions
+from runtime import erasure
 from runtime.ledger import Ledger
-from runtime.stored.conversations import erase_expired_conversations
+from runtime.stored.conversations import expire_conversations
 from runtime.stored.episodes import write_due_episodes
+from telemetry.models import Erasure
+from telemetry.pacing import ends_within
+from telemetry.retention import expire_records
+from telemetry.tasks import carrying_on
+from telemetry.unpriced import price_some_hours
+
+_TURN_SECONDS = 10  # A long job then queues again, so that the others get their turn.
+_REQUEST_SECONDS = 0.7
 
 
 @shared_task
@@ -18,9 +30,38 @@ def expire_ledger() -> None:
 
 
 @shared_task
-def expire_conversations() -> None:
+def expire_data() -> None:
+    if not ends_within(_TURN_SECONDS, _expiring()):
+        expire_data.delay()
+
+
+def _expiring() -> Iterator[int]:
+    now = timezone.now()
     for tenant in with_live_versions():
-        erase_expired_conversations(tenant, timezone.now())
+        with carrying_on(f"The expiry of {tenant.slug}"):
+            yield from expire_conversations(tenant, now)
+            yield from expire_records(tenant, now)
+    yield from iter(price_some_hours, 0)
+
+
+@shared_task
+def finish_erasures() -> None:
+    if not ends_within(_TURN_SECONDS, _erasing()):
+        finish_erasures.delay()
+
+
+def _erasing() -> Iterator[int]:
+    for unfinished in Erasure.objects.filter(finished_at=None).order_by("pk"):
+        with carrying_on(f"Erasure {unfinished.pk}"):
+            yield from erasure.carry_on(unfinished)
+
+
+def erase_now_or_soon(tenant: Tenant, kind: str, given: str, actor: Actor) -> Erasure | None:
+    """For a web request. None means that the tenant itself is gone."""
+    begun = erasure.begin(tenant, kind, given, actor)
+    if not ends_within(_REQUEST_SECONDS, erasure.carry_on(begun)):
+        finish_erasures.delay()
+    return Erasure.objects.filter(pk=begun.pk).first()
 
 
 @shared_task

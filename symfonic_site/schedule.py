@@ -4,7 +4,8 @@ _SECONDS = {
     "telemetry.tasks.catch_up": 30,
     "telemetry.tasks.forecast_some": 60,
     "runtime.tasks.write_episodes": 60,
-    "runtime.tasks.expire_conversations": 300,
+    "runtime.tasks.finish_erasures": 30,
+    "runtime.tasks.expire_data": 300,
     "runtime.tasks.expire_ledger": 3600,
     "dashboard.tasks.expire_sessions": 3600,
 }

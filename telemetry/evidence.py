@@ -10,7 +10,7 @@ from django.db.models import Count, F, Sum
 from levers.models import Tenant
 from telemetry.bounds import Sample
 from telemetry.models import Grain, RoutingRollup
-from telemetry.rollups import ROUTING_COUNTERS
+from telemetry.rollups import GONE, ROUTING_COUNTERS, gone
 from telemetry.spans import Span
 
 _SUMS = [Sum(name) for name in ROUTING_COUNTERS]
@@ -37,6 +37,7 @@ class RoutingTotals:
     schema_tokens: int = 0
     saved_tokens: int = 0
     stale_turns: int = 0  # Not yet replayed under the live rules, and in none of the above.
+    gone_turns: int = 0  # Expired or erased. They are no evidence, and in none of the above either.
 
     @classmethod
     def of(cls, sums: Iterable[int]) -> "RoutingTotals":
@@ -60,27 +61,33 @@ class RoutingTotals:
 def routing_totals(tenants: Iterable[Tenant]) -> dict[int, RoutingTotals]:
     live = {tenant.pk: tenant.live.rules.digest for tenant in tenants}
     totals = {pk: RoutingTotals() for pk in live}
-    stale: Counter[int] = Counter()
+    stale, removed = Counter[int](), Counter[int]()
     days = RoutingRollup.objects.filter(tenant__in=list(live), grain=Grain.DAY)
     for pk, rules, *sums in days.values_list("tenant", "rules").annotate(*_SUMS):
         if rules == live[pk]:
             totals[pk] = RoutingTotals.of(sums)
         else:
-            stale[pk] += RoutingTotals.of(sums).turns
-    for pk, count in stale.items():
-        totals[pk].stale_turns = count
+            (removed if rules.startswith(GONE) else stale)[pk] += RoutingTotals.of(sums).turns
+    for pk, own in totals.items():
+        own.stale_turns, own.gone_turns = stale[pk], removed[pk]
     return totals
 
 
 def first_judged(tenant: Tenant) -> datetime | None:
     hours = RoutingRollup.objects.filter(tenant=tenant, grain=Grain.HOUR)
-    starts = hours.filter(rules=tenant.live.rules.digest).values_list("start", flat=True)
-    return starts.order_by("start").first()
+    return hours.order_by("start").values_list("start", flat=True).first()
 
 
 def routing_series(tenant: Tenant, span: Span) -> list[RoutingTotals]:
-    rollups = span.for_steps(RoutingRollup).filter(tenant=tenant, rules=tenant.live.rules.digest)
-    return list(map(RoutingTotals.of, span.sums_by_step(rollups, list(ROUTING_COUNTERS))))
+    """A turn that is gone is charted under the rules that last judged it, and under no others."""
+    rollups, live = span.for_steps(RoutingRollup).filter(tenant=tenant), tenant.live.rules.digest
+    judged = rollups.filter(rules__in=[live, gone(live)])
+    steps = list(map(RoutingTotals.of, span.sums_by_step(judged, list(ROUTING_COUNTERS))))
+    others = rollups.filter(rules__startswith=GONE).exclude(rules=gone(live))
+    for step, [turns] in zip(steps, span.sums_by_step(others, ["turns"]), strict=True):
+        step.turns += turns
+        step.unreplayable_turns += turns
+    return steps
 
 
 def recall_sample(tenant: Tenant, totals: RoutingTotals) -> Sample:

@@ -21,6 +21,18 @@ class Folds(Schema):
     maps: list[Weights] = []
     of_conversation: dict[str, int] = {}
     of_words: dict[str, int] = {}  # For the same turn under another id.
+    words_of: dict[str, list[str]] = {}  # By conversation, so that erasing one can find its words.
+
+    def without(self, conversations: Collection[str]) -> "Folds":
+        words_of = {one: keys for one, keys in self.words_of.items() if one not in conversations}
+        erased = {key for one in conversations for key in self.words_of.get(one, ())}
+        erased.difference_update(*words_of.values())
+        return Folds(
+            maps=self.maps,
+            of_conversation={one: self.of_conversation[one] for one in words_of},
+            of_words={key: fold for key, fold in self.of_words.items() if key not in erased},
+            words_of=words_of,
+        )
 
 
 def _said(situation: Situation) -> list[str | None]:

@@ -17,3 +17,9 @@ def paced(batches: Iterable[T]) -> Iterator[T]:
         if time.monotonic() - rested_at > _WORK_SECONDS:
             time.sleep(_REST_SECONDS)
             rested_at = time.monotonic()
+
+
+def ends_within(seconds: float, batches: Iterable[object]) -> bool:
+    """Works through them for about that long, and says whether that was all."""
+    deadline = time.monotonic() + seconds
+    return all(time.monotonic() < deadline for _ in paced(batches))

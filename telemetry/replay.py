@@ -15,13 +15,14 @@ from telemetry.bulk import save_all
 from telemetry.judging import judge, load_toolsets
 from telemetry.models import Grain, RoutingRollup, Turn
 from telemetry.pacing import paced
-from telemetry.rollups import routing_tally
+from telemetry.rollups import GONE, routing_tally
 
 BATCH = 1000
 
 
 def _stale_rollups(tenant: Tenant) -> QuerySet[RoutingRollup]:
-    return RoutingRollup.objects.filter(tenant=tenant).exclude(rules=tenant.live.rules.digest)
+    of_stored_turns = RoutingRollup.objects.filter(tenant=tenant).exclude(rules__startswith=GONE)
+    return of_stored_turns.exclude(rules=tenant.live.rules.digest)
 
 
 def stale_turns(tenant: Tenant) -> int:

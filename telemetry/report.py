@@ -30,6 +30,7 @@ class Report:
     enforced_turns: int
     unreplayable_turns: int
     turns_awaiting_replay: int
+    gone_turns: int
     tool_turns: int
     tool_conversations: int
     missed_turns: int
@@ -74,6 +75,7 @@ def build_report(
         enforced_turns=routing.enforced_turns,
         unreplayable_turns=routing.unreplayable_turns,
         turns_awaiting_replay=routing.stale_turns,
+        gone_turns=routing.gone_turns,
         tool_turns=routing.tool_turns,
         tool_conversations=sample.conversations,
         missed_turns=routing.missed_turns,

@@ -1,9 +1,9 @@
 """Hourly and daily sums, changed in the same transaction as the rows that they sum."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from django.db.models import Model, QuerySet
 
@@ -30,6 +30,7 @@ from telemetry.models import (
 
 Row = TypeVar("Row", Call, Turn, Refusal, Selection)
 Bucket = TypeVar("Bucket", bound=Rollup)
+GONE = "~"
 
 
 def _field(name: str) -> Callable[[Any], int]:
@@ -79,6 +80,11 @@ SELECTION_COUNTERS: Mapping[str, Callable[[Selection], int]] = {
 }
 
 
+def gone(digest: str) -> str:
+    """Stands for those rules in the rollups of turns that have expired or been erased."""
+    return GONE + digest[:15]
+
+
 def start_of(moment: datetime, grain: str) -> datetime:
     hour = moment.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
     return hour if grain == Grain.HOUR else hour.replace(hour=0)
@@ -120,6 +126,11 @@ class Tally(Generic[Row]):
         place: list[Any] = [vars(rollup)[name] for name in ("tenant_id", *self._dimensions)]
         bucket: tuple[Any, ...] = (rollup.start.timestamp() // 3600, *place)
         self._changes[bucket].append([amounts.get(name, 0) for name in self.counters])
+
+    def take_out(self, hours: Iterable[Rollup]) -> Self:
+        for hour in hours:
+            self.adjust(hour, {name: -vars(hour)[name] for name in self.counters})
+        return self
 
     def save(self, grains: Sequence[str] = tuple(Grain.values)) -> None:
         rows: list[list[Any]] = []
@@ -167,9 +178,7 @@ def selection_tally() -> Tally[Selection]:
 
 
 def _share(tally: Tally[Row], tenant: Tenant) -> Tally[Row]:
-    for rollup in buckets(tally.model, tenant, None, Grain.HOUR).iterator():
-        tally.adjust(rollup, {name: -vars(rollup)[name] for name in tally.counters})
-    return tally
+    return tally.take_out(buckets(tally.model, tenant, None, Grain.HOUR).iterator())
 
 
 def note_share_of_totals(instance: Tenant, **signal: object) -> None:

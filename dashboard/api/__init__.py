@@ -11,6 +11,7 @@ from dashboard.api import (
     access,
     agent,
     compositions,
+    erasures,
     evidence,
     files,
     installation,
@@ -56,6 +57,7 @@ api.add_router("", rollouts.router, tags=["Rollouts"])
 api.add_router("", refusals.router, tags=["Refusals"])
 api.add_router("", agent.router, tags=["Agent"])
 api.add_router("", memories.router, tags=["Memory"])
+api.add_router("", erasures.router, tags=["Erasure"])
 api.add_router("", access.router, tags=["Access"])
 api.add_router("", installation.router, tags=["Installation"])
 

@@ -17,6 +17,7 @@ from dashboard.access import EDIT, OWN, READ_TEXT, actor_of, tenant_for
 from dashboard.api.inputs import Body
 from levers.core.fields import Identifier
 from levers.core.wire import MalformedError
+from runtime import erasure
 from runtime.agent.agent import MAX_MESSAGE_CHARS, Agent
 from runtime.agent.config import RunScope
 from runtime.agent.errors import Failure, TurnError
@@ -26,8 +27,9 @@ from runtime.agent.run import Run
 from runtime.agent.turn import TurnResult
 from runtime.models import Conversation
 from runtime.stored.catalogue import list_served_tools
-from runtime.stored.conversations import erase_conversation, traces_of
+from runtime.stored.conversations import traces_of
 from runtime.stored.host import StoredHost
+from runtime.tasks import erase_now_or_soon
 
 logger = logging.getLogger(__name__)
 router = Router()
@@ -124,9 +126,11 @@ def get_conversation(request: HttpRequest, slug: str, key: Identifier) -> Conver
 
 @router.delete("/tenants/{slug}/conversations/{path:key}", response={204: None})
 def delete_conversation(request: HttpRequest, slug: str, key: Identifier) -> Status[None]:
-    """Erases all the text of a conversation, whether of the runtime, the gateway or an import."""
-    if not erase_conversation(tenant_for(request, slug, OWN), key, actor_of(request)):
+    """Starts an erasure of a conversation, whether of the runtime, the gateway or an import."""
+    tenant, kind = tenant_for(request, slug, OWN), erasure.Kind.CONVERSATION
+    if not any(erasure.preview(tenant, kind, erasure.subject_of(tenant, kind, key)).values()):
         raise Http404
+    erase_now_or_soon(tenant, kind, key, actor_of(request))
     return Status(204, None)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST, require_safe
@@ -15,9 +14,9 @@ from levers.core.explanation import ToolNote, explain_levers, explain_tools
 from levers.core.refusals import CAUSES
 from levers.deciding import decide_now
 from levers.models import Tenant, Version
-from runtime.stored.conversations import erase_conversation
+from runtime.tasks import erase_now_or_soon
 from telemetry.judging import situation_of
-from telemetry.models import Turn
+from telemetry.models import Erasure, Turn
 from telemetry.turn_log import Entry, entries_for
 
 AROUND = 15  # Turns shown on either side.
@@ -41,6 +40,7 @@ def conversation(request: HttpRequest, tenant: Tenant, turn_id: str) -> HttpResp
         "conversation",
         tenant,
         chosen=turn,
+        is_gone=turn._state.adding,
         turns=[_explained(e, by_number.get(e.turn.version), reads_text) for e in entries],
         earlier=earlier[AROUND:],
         later=later[AROUND:],
@@ -53,9 +53,13 @@ def conversation(request: HttpRequest, tenant: Tenant, turn_id: str) -> HttpResp
 def _turn(tenant: Tenant, turn_id: str) -> Turn:
     if turn := tenant.turns.filter(pk=turn_id).first():
         return turn
-    # A turn that could not be decided has a fault, and no decision to show.
-    if fault := tenant.refusals.filter(turn=turn_id).first():
-        return Turn(id=turn_id, tenant=tenant, at=fault.at, version=fault.version)
+    # Its events may outlast it, and a turn that could not be decided has only a fault.
+    refusals, selections = (
+        tenant.refusals.filter(turn=turn_id),
+        tenant.selections.filter(pk=turn_id),
+    )
+    if event := refusals.first() or selections.first():
+        return Turn(id=turn_id, tenant=tenant, at=event.at, version=event.version)
     raise Http404
 
 
@@ -91,6 +95,5 @@ def _by_reason(tools: Iterable[ToolNote]) -> list[tuple[str, list[str]]]:
 @require_POST
 def erase(request: HttpRequest, tenant: Tenant, turn_id: str) -> HttpResponse:
     turn = get_object_or_404(tenant.turns, pk=turn_id)
-    erase_conversation(tenant, turn.conversation, actor_of(request))
-    messages.success(request, "The conversation's text is erased. Its numbers stay.")
-    return redirect("turn", tenant.slug, turn_id)
+    erase_now_or_soon(tenant, Erasure.Kind.CONVERSATION, turn.conversation, actor_of(request))
+    return redirect("erasures", tenant.slug)

@@ -8,7 +8,7 @@ from django.utils import timezone
 from dashboard.formats import count, percent
 from levers.models import Tenant
 from telemetry.costs import usage_rollups, usage_totals
-from telemetry.evidence import routing_totals
+from telemetry.evidence import first_judged, routing_totals
 
 _BURN_IN = timedelta(days=7)
 
@@ -24,7 +24,7 @@ def first_steps(tenant: Tenant) -> list[Step]:
     live = tenant.live.composition
     routing, memory = live.tool_routing_mode, live.intent_filter_mode
     totals, usage = routing_totals([tenant])[tenant.pk], usage_totals(usage_rollups(tenant))
-    first = tenant.turns.order_by("at").values_list("at", flat=True).first()
+    first = first_judged(tenant)
     observed = timezone.now() - first if first else timedelta()
     so_far = f"So far: {observed.days} days and {count(totals.turns)} turns"
     if totals.schema_tokens:

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 from dashboard import charts
 from dashboard.access import READ_TEXT, actor_of
 from dashboard.pages.ranges import axis_for, chosen_span, range_context, url_of
-from dashboard.pages.shell import asked, page_of, render_page
+from dashboard.pages.shell import asked, page_of_events, render_page
 from dashboard.wording import KINDS
 from levers.core.refusals import CAUSES
 from levers.models import Tenant
@@ -32,7 +32,7 @@ def refusals(request: HttpRequest, tenant: Tenant | None = None) -> HttpResponse
         (label, colour): [counts[step, code] for step in span.steps]
         for (code, label), colour in zip(KINDS.items(), _COLOURS, strict=True)
     }
-    page = page_of(request, query.rows(), counts.total(), ROWS_PER_PAGE)
+    page = page_of_events(request, query.rows(), counts.total(), ROWS_PER_PAGE)
     by_kind = [url_of("refusals", tenant, kind=kind, cause=query.cause) for kind in KINDS]
     narrowed = url_of("refusals", tenant, kind=query.kind, cause=query.cause)
     return render_page(
@@ -45,6 +45,7 @@ def refusals(request: HttpRequest, tenant: Tenant | None = None) -> HttpResponse
         all_causes={code: summary for code, (summary, _) in CAUSES.items()},
         causes=query.by_cause(),
         page=page,
+        gone=counts.total() - page.paginator.count,
         rows=_with_messages(request, list(page)),
         charts={"refusals": axis_for(span, tenant, narrowed).bars(series, urls=by_kind)},
     )
@@ -65,6 +66,8 @@ def selections(request: HttpRequest, tenant: Tenant | None = None) -> HttpRespon
         ("Ignored", charts.RED): [step.ignored for step in steps],
         ("No reply", charts.GREY): [step.unanswered for step in steps],
     }
+    total = sum(step.selections for step in steps)
+    page = page_of_events(request, query.rows(), total, ROWS_PER_PAGE)
     busiest = [(name, totals.selections) for (_, name), totals in procedures[:8]]
     return render_page(
         request,
@@ -72,7 +75,8 @@ def selections(request: HttpRequest, tenant: Tenant | None = None) -> HttpRespon
         tenant or "Refusals",
         **range_context(request, span),
         procedures=procedures,
-        page=page_of(request, query.rows(), sum(step.selections for step in steps), ROWS_PER_PAGE),
+        page=page,
+        gone=total - page.paginator.count,
         charts={
             "selections": axis_for(span, tenant, url_of("turns", tenant, kind="forced")).bars(
                 series

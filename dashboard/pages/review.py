@@ -13,7 +13,7 @@ from dashboard.pages.shell import render_page
 from dashboard.verdicts import ROUTING, objections, say
 from levers.actors import Actor, Right
 from levers.catalogue import advice_on
-from levers.core.composition import Composition
+from levers.core.composition import RETAINED, Composition
 from levers.models import Tenant
 from telemetry.judging import situation_of
 from telemetry.models import Preview
@@ -40,8 +40,8 @@ class Review:
         preview = preview_now_or_soon(tenant, edited) if is_due and may_replay else None
         if is_due and not may_replay:
             advice.append("It was not replayed, as that needs the right to read conversation text.")
-        if (days := edited.text_retention_days) < tenant.live.composition.text_retention_days:
-            advice.append(f"Conversation text older than {days} days will be erased for good.")
+        for setting, days in edited.kept_shorter_than(tenant.live.composition).items():
+            advice.append(f"{RETAINED[setting]} older than {days} days will be erased for good.")
         remarks, doubts = effect_on_followers(tenant, edited, actor)
         return cls(
             advice + remarks, objections(tenant, edited, may_replay=may_replay) + doubts, preview

@@ -14,20 +14,16 @@ from dashboard.pages.editing import editor_view, posted_rows
 from dashboard.wording import BY_FORMAT, DELIVERIES, RETENTION
 from levers.actors import Actor
 from levers.core.changes import ConflictError
-from levers.core.composition import Composition
+from levers.core.composition import RETAINED, Composition
 from levers.core.inheritance import overridden
 from levers.core.validation import CompositionError
 from levers.models import Tenant
 from levers.references import providers_open_to, take_back_grants, unused_grants
-from levers.tenants import delete_tenant, descendant_ids
+from levers.tenants import descendant_ids
+from runtime.tasks import erase_now_or_soon
+from telemetry.models import Erasure
 
-_TEXTS = (
-    "name",
-    "default_provider",
-    "tool_delivery",
-    "recall_target",
-    "text_retention_days",
-)
+_TEXTS = ("name", "default_provider", "tool_delivery", "recall_target", *RETAINED)
 
 
 @dataclass(frozen=True)
@@ -50,8 +46,9 @@ class SettingsForm:
         routes = {row["prefix"].strip(): row["provider"] for row in self.routes}
         if len(routes) < len(self.routes):
             raise CompositionError("routes: give each model prefix once")
-        if self.settings["text_retention_days"] is None:
-            raise CompositionError("text_retention_days: give a number of days")
+        for name in RETAINED:
+            if self.settings[name] is None and name != "row_retention_days":
+                raise CompositionError(f"{name}: give a number of days")
         return composition.changed(routes=routes, **self.settings)
 
     def context(self, tenant: Tenant, actor: Actor) -> dict[str, object]:
@@ -90,9 +87,14 @@ def delete(request: HttpRequest, tenant: Tenant) -> HttpResponse:
     try:
         if request.POST.get("confirm", "").strip() != tenant.slug:
             raise ConflictError(f"Type {tenant.slug} to confirm.")
-        delete_tenant(tenant, actor_of(request))
+        unfinished = erase_now_or_soon(tenant, Erasure.Kind.TENANT, "", actor_of(request))
     except ConflictError as error:
         messages.error(request, f"Nothing was deleted. {error}")
         return redirect("settings", tenant.slug)
-    messages.success(request, f"{tenant} has been deleted.")
+    if unfinished:
+        messages.success(
+            request, f"{tenant} is being deleted, and leaves this list when that ends."
+        )
+    else:
+        messages.success(request, f"{tenant} has been deleted.")
     return redirect("overview")

@@ -12,6 +12,8 @@ from dashboard.plotly_script import script_name
 from levers.core.fields import MODES
 from levers.models import Tenant
 
+_COUNTED_AHEAD = 2000
+
 
 def render_page(
     request: HttpRequest, template: str, about: Tenant | str, *, status: int = 200, **context: Any
@@ -33,6 +35,13 @@ def page_of(request: HttpRequest, rows: QuerySet[Any], total: int, size: int) ->
     paginator = Paginator(rows, size)
     paginator.count = total  # From the rollups. Counting the rows would take longer than the page.
     return paginator.get_page(request.GET.get("page"))
+
+
+def page_of_events(request: HttpRequest, rows: QuerySet[Any], total: int, size: int) -> Page[Any]:
+    """The rollups' `total` includes events that are gone, so the rows just ahead are counted."""
+    horizon = page_of(request, rows, total, size).end_index() + _COUNTED_AHEAD
+    stored = rows[:horizon].count()
+    return page_of(request, rows, stored if stored < horizon else total, size)
 
 
 def asked(request: HttpRequest, name: str, choices: Container[str] | None = None) -> str:

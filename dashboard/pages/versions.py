@@ -64,11 +64,11 @@ def version(request: HttpRequest, tenant: Tenant, number: int) -> HttpResponse:
 def _roll_back(
     request: HttpRequest, tenant: Tenant, shown: Version, restored: Composition, review: Review
 ) -> HttpResponse:
-    """One click, unless it goes against a verdict, enforces, erases text or cannot undo it all."""
+    """One click, unless it goes against a verdict, enforces, erases data or cannot undo it all."""
     form, live = request.POST, tenant.live.composition
     modes = {name: getattr(restored, name) for name in LEVERS}
     switched = {name: mode for name, mode in modes.items() if mode != getattr(live, name)}
-    erases = restored.text_retention_days < live.text_retention_days
+    erases = restored.kept_shorter_than(live)
     enforces = not ENFORCING_MODES.isdisjoint(switched.values())
     enforces |= bool(restored.enforced_capabilities.keys() - live.enforced_capabilities)
     is_whole = restored == shown.composition and restored.extends == live.extends

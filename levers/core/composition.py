@@ -25,6 +25,14 @@ from levers.core.validation import Schema
 _FORCE, _FORCE_AS_FLAG = "procedural_force_tool_choice", "procedural_force_first_action_tool"
 _FLAG = TypeAdapter(bool)
 MODE_SETTINGS = (_FORCE, "tool_routing_mode", "intent_filter_mode", "scope_filter_mode")
+# What expires, by the setting that says when.
+RETAINED = {
+    "text_retention_days": "Conversation text",
+    "row_retention_days": "Turns and calls",
+    "selection_retention_days": "Selection events",
+    "refusal_retention_days": "Refusal events",
+}
+_USUAL_DAYS = 400  # So that a month can be looked into beside the same one a year before.
 
 
 class Capability(Schema):
@@ -139,7 +147,21 @@ class _TenantSettings(Schema):
     default_provider: Name | None = None
     routes: dict[Name, Name] = {}
     text_retention_days: int = Field(default=30, ge=0, le=3650)
+    # A week's calls tell which conversations depend on the gateway.
+    row_retention_days: int | None = Field(default=None, ge=7, le=3650)
+    selection_retention_days: int = Field(default=_USUAL_DAYS, ge=1, le=3650)
+    refusal_retention_days: int = Field(default=_USUAL_DAYS, ge=1, le=3650)
     recall_target: float = Field(default=0.98, gt=0, lt=1)
+
+    @property
+    def retention(self) -> dict[str, int]:
+        """Days, by setting. Text is held in turns, so by default they last at least as long."""
+        rows = self.row_retention_days or max(_USUAL_DAYS, self.text_retention_days)
+        return {name: getattr(self, name) for name in RETAINED} | {"row_retention_days": rows}
+
+    def kept_shorter_than(self, other: "_TenantSettings") -> dict[str, int]:
+        """The part of `retention` that would expire what the other keeps."""
+        return {name: days for name, days in self.retention.items() if days < other.retention[name]}
 
 
 class Composition(AgentSettings, LeverSettings, _TenantSettings):

@@ -3,29 +3,29 @@
 import asyncio
 import json
 import logging
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from levers.actors import Actor
 from levers.core.live import LiveTenant
 from levers.models import Tenant
-from levers.tenants import lock_tenants
 from runtime import models
 from runtime.agent.config import RunScope
 from runtime.agent.conversation import Conversation, Head, TurnRecord, busy, no_result, not_theirs
 from runtime.agent.errors import TurnError
 from runtime.providers.messages import AIMessage, Message
 from runtime.stored.database import off_the_loop
-from telemetry.retention import note_expiry
+from telemetry.retention import TEXT, expire, oldest_kept
 
 logger = logging.getLogger(__name__)
 
 EPISODE_DELAY = timedelta(minutes=30)  # A conversation this quiet is taken to be over.
-_ERASED_AT_ONCE = 200
+REMOVED_AT_ONCE = 200
 
 
 def _dump(value: object) -> str:
@@ -122,21 +122,13 @@ class StoredConversations:
             row.turns.create(turn=turn_id, **values)
 
 
-def erase_expired_conversations(tenant: Tenant, now: datetime) -> None:
-    oldest = now - timedelta(days=tenant.live.composition.text_retention_days)
-    expired = tenant.conversations.filter(updated_at__lt=oldest)
-    while ids := list(expired.values_list("pk", flat=True)[:_ERASED_AT_ONCE]):
-        expired.filter(pk__in=ids).delete()
-        note_expiry(tenant, now)
+def expire_conversations(tenant: Tenant, now: datetime) -> Iterator[int]:
+    expired = tenant.conversations.filter(updated_at__lt=oldest_kept(tenant, TEXT, now))
+    return expire(tenant, TEXT, now, expired, remove_conversations)
 
 
-@transaction.atomic
-def erase_conversation(tenant: Tenant, key: str, actor: Actor) -> bool:
-    """All its text: in its turns, in the runtime and in an episode. The numbers stay."""
-    lock_tenants([tenant.pk])
-    turns = tenant.turns.filter(conversation=key).update(situation=None, reply="")
-    stored = tenant.conversations.filter(key=key).delete()[0]
-    episodes = tenant.memories.filter(conversation=key).delete()[0] if key else 0
-    if is_found := bool(turns or stored or episodes):
-        actor.did("data erased", tenant, f"The text of conversation {key}.")
-    return is_found
+def remove_conversations(rows: QuerySet[models.Conversation]) -> int:
+    """A batch of them. They are locked first, so that no turn or episode is added meanwhile."""
+    ids = list(rows.select_for_update().values_list("pk", flat=True)[:REMOVED_AT_ONCE])
+    models.Conversation.objects.filter(pk__in=ids).only("pk").delete()
+    return len(ids)

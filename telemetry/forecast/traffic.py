@@ -19,8 +19,9 @@ from levers.models import Provider, Tenant
 from telemetry.costs import usage_rollups, usage_totals
 from telemetry.forecast.scenarios import PastCall, Prices
 from telemetry.judging import load_toolsets, rule_on
-from telemetry.models import Call, Turn
+from telemetry.models import Call, Grain, Turn
 from telemetry.prices import entered_rates, list_rates
+from telemetry.spans import HOUR
 
 MOST_CALLS, MOST_DAYS = 20_000, 30
 ENOUGH_LIVE_CALLS = 100  # To outweigh imports.
@@ -60,12 +61,19 @@ def read_traffic(tenant: Tenant, rules: Rules, now: datetime) -> Traffic:
 def _days_of(tenant: Tenant, first: Call, now: datetime, *, is_cut: bool) -> float:
     """How many days' traffic the calls amount to. Under a day's is taken to be a whole day's."""
     if not is_cut:
-        return max(1.0, (now - first.at) / timedelta(days=1))
+        return _days_since(first.at, now)
     # The last few hours may be the busiest or the quietest, so they count by their share of calls.
     days = usage_rollups(tenant, now - timedelta(days=MOST_DAYS))
-    began = tenant.calls.filter(id__gte=id_prefix(days.earliest("start").start.timestamp()))
+    first_day = days.earliest("start").start
+    began = tenant.calls.filter(id__gte=id_prefix(first_day.timestamp())).earliest("id").at
+    # The rollups also count calls that have expired or been erased.
+    first_hour = usage_rollups(tenant, first_day, Grain.HOUR).earliest("start").start
     share = tenant.calls.filter(id__gte=first.id).count() / usage_totals(days).calls
-    return share * _days_of(tenant, began.earliest("id"), now, is_cut=False)
+    return share * _days_since(min(began, first_hour + HOUR), now)
+
+
+def _days_since(moment: datetime, now: datetime) -> float:
+    return max(1.0, (now - moment) / timedelta(days=1))
 
 
 class _Reader:

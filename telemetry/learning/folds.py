@@ -76,12 +76,13 @@ def cross_fit(lesson: Lesson, try_on: Trial, on_progress: Progress) -> tuple[Lea
         weights=weights_from(table),
         fitted_to=fingerprint_of({example.key for example in examples if example.key}),
     )
-    dealt = list(zip(examples, places.tolist(), strict=True))
-    return learned, Folds(
-        maps=maps,
-        of_conversation={one.conversation: fold for one, fold in dealt if one.key},
-        of_words={words_key(one.situation): fold for one, fold in dealt},
-    )
+    folds = Folds(maps=maps)
+    for example, fold in zip(examples, places.tolist(), strict=True):
+        folds.of_words[words := words_key(example.situation)] = fold
+        if example.key:
+            folds.of_conversation[example.conversation] = fold
+            folds.words_of.setdefault(example.conversation, []).append(words)
+    return learned, folds
 
 
 def _deal(table: Table) -> NDArray[np.intp]:

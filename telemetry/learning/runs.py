@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 import msgspec
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.db.models import QuerySet
 from msgspec import Struct
 
@@ -16,13 +17,14 @@ from levers.core.learned.schema import DEFAULT_RECALL, SCOPE_RECALL, Learned, Le
 from levers.core.validation import CompositionError
 from levers.drafts import edit_draft, working_composition
 from levers.models import Draft, Tenant, Via
-from levers.tenants import with_live_versions
+from levers.tenants import lock_tenants, with_live_versions
 from telemetry.held_out import Folds
 from telemetry.models import Learning
 from telemetry.scope_file import ScopeLine
 
 KEYWORDS, SCOPE = Learning.Setting.KEYWORDS, Learning.Setting.SCOPE
 _KEPT_RUNS, _MOST_ATTEMPTS = 5, 3
+STOPPED = "Some data was erased while it was learning. Learn again."
 _SCHEDULE = Actor("schedule")
 
 
@@ -76,13 +78,7 @@ def run(learning: Learning) -> Outcome:
         found, folds = _learn(learning)
         learned = Learned(recall=learning.recall, map=found)
         _check_not_a_loss(learning, learned)
-        learning.note(
-            digest=found.weights.digest, map=found.model_dump_json(), folds=folds.model_dump_json()
-        )
-        if learning.owner:
-            # If they have lost the right since, any editor can still take it.
-            with suppress(PermissionDenied):
-                add_to_draft(learning, learning.owner, Actor.of(learning.owner, Via.AUTOMATION))
+        _keep(learning, found, folds)
         outcome = Outcome.of(learned)
     except CompositionError as error:
         outcome = Outcome(str(error))
@@ -90,6 +86,20 @@ def run(learning: Learning) -> Outcome:
         learning.note(result=msgspec.to_builtins(outcome), lines="", done=learning.total)
     _forget_old_runs(learning)
     return outcome
+
+
+def _keep(learning: Learning, found: LearnedMap, folds: Folds) -> None:
+    """Under the lock that an erasure takes, which thus either finds the map or stops the run."""
+    made = {"map": found.model_dump_json(), "folds": folds.model_dump_json()}
+    with transaction.atomic():
+        lock_tenants([learning.tenant_id])
+        if not Learning.objects.filter(pk=learning.pk, result__isnull=True).exists():
+            raise CompositionError(STOPPED)
+        learning.note(digest=found.weights.digest, **made)
+        if learning.owner:
+            # If they have lost the right since, any editor can still take it.
+            with suppress(PermissionDenied):
+                add_to_draft(learning, learning.owner, Actor.of(learning.owner, Via.AUTOMATION))
 
 
 def _learn(learning: Learning) -> tuple[LearnedMap, Folds]:

@@ -1,3 +1,4 @@
+from telemetry.models.erasures import Erasure, Tombstone
 from telemetry.models.prices import Price
 from telemetry.models.records import (
     COST_FIELDS,
@@ -18,6 +19,7 @@ from telemetry.models.rollups import (
     Rollup,
     RoutingRollup,
     SelectionRollup,
+    UnpricedRollup,
     UsageRollup,
     UsageTotal,
 )
@@ -28,6 +30,7 @@ __all__ = [
     "TOTALS",
     "USAGE_DIMENSIONS",
     "Call",
+    "Erasure",
     "Grain",
     "Learning",
     "Preview",
@@ -42,7 +45,9 @@ __all__ = [
     "Standing",
     "StoredForecast",
     "StoredToolset",
+    "Tombstone",
     "Turn",
+    "UnpricedRollup",
     "Upload",
     "UsageRollup",
     "UsageTotal",

@@ -74,6 +74,7 @@ class Turn(models.Model):
             models.Index(fields=["tenant", "at"], name="turn_by_time"),
             models.Index(fields=["at"], name="turn_of_anyone"),
             models.Index(fields=["tenant", "conversation", "at"], name="turn_by_conversation"),
+            models.Index(fields=["tenant", "end_user", "conversation"], name="turn_by_end_user"),
             models.Index(
                 fields=["tenant", "at"], name="turn_with_text", condition=Q(situation__isnull=False)
             ),
@@ -155,6 +156,7 @@ class Call(Metered):
         indexes = [
             models.Index(fields=["tenant", "id"], name="call_by_tenant"),
             models.Index(fields=["turn"], name="call_by_turn"),
+            models.Index(fields=["tenant", "conversation"], name="call_by_conversation"),
             models.Index(
                 fields=["tenant", "at", "conversation"],
                 name="call_needs_gateway",

@@ -72,6 +72,33 @@ class UsageTotal(Sums, UsageSums):
         return f"{self.model} at {self.start}"
 
 
+class UnpricedRollup(Rollup):
+    """An hour's tokens of calls that expired or were erased while their model had no price."""
+
+    provider = models.CharField(max_length=50)
+    simulated = models.BooleanField()
+    model = models.CharField(max_length=200, db_index=True)
+    role = models.CharField(max_length=20, blank=True)
+    procedure = models.CharField(max_length=200, blank=True)
+    obstacle = models.CharField(max_length=20, blank=True)
+    calls = models.BigIntegerField()
+    uncached = models.BigIntegerField()
+    cache_read = models.BigIntegerField()
+    cache_write = models.BigIntegerField()
+    cache_write_1h = models.BigIntegerField()
+    output = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant", "grain", "start", *USAGE_DIMENSIONS], name="unpriced_bucket"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.model} at {self.start}"
+
+
 class RoutingRollup(Rollup):
     """Turns, under the rules that they were last judged by. Replay moves them to the live rules."""
 

@@ -92,6 +92,7 @@ def furnish(traffic, users, slug, word, text):
             "preview_id": preview.pk,
             "replay_id": preview.pk,
             "learning_id": learning.pk,
+            "erasure_id": tenant.erasures.create(actor=word, finished_at=timezone.now()).pk,
             "import_id": upload.pk,
             "username": person.username,
             "name": provider.name,

@@ -32,6 +32,7 @@ BODIES = {
     "replays": {"composition": {"slug": "zebra"}},
     "rollout": {},
     "learn": {},
+    "erasures": {"kind": "all", "confirm": "zebra"},
     "advance": {"from_share": 0.1},
     "{turn_id}": {"is_right": True},
     "{username}": {"role": "owner"},

@@ -171,7 +171,7 @@ def test_paging_through_turns_of_the_same_instant_shows_each_once(
     assert sorted(seen) == list("abcde")
 
 
-def test_a_conversation_shows_each_turns_reasons_until_its_text_is_erased(
+def test_a_conversation_shows_each_turns_reasons_until_it_is_erased(
     tenant, load, admin_client, member
 ):
     first, second = shop.transcript(1, "Restart zebra", "bash"), shop.transcript(1, "Refund it")
@@ -182,10 +182,13 @@ def test_a_conversation_shows_each_turns_reasons_until_its_text_is_erased(
     assert ("matches restart", ["restart_service"]) in turns[0]["kept"]
     assert "bash" in dict(turns[0]["withheld"])["no keyword matches"]
     assert "matches a keyword" in member("viewer").get(path).text
+    tenant.turns.filter(pk=turns[0]["turn"].pk).update(situation=None)
+    assert ("", ["restart_service", *shop.ALWAYS]) in admin_client.get(path).context["turns"][0][
+        "kept"
+    ]
     member("owner").post(f"{path}erase/")
-    page = admin_client.get(path).text
-    assert ("zebra" in page, "restart_service" in page) == (False, True)
-    assert [t.situation["message"] for t in tenant.turns.filter(situation__isnull=False)] == ["hi"]
+    assert admin_client.get(path).status_code == 404
+    assert [turn.situation["message"] for turn in tenant.turns.all()] == ["hi"]
 
 
 def test_the_totals_of_all_tenants_follow_a_price_a_forecast_and_a_deletion(

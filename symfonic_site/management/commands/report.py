@@ -54,6 +54,7 @@ def _rows(report: Report) -> list[tuple[str, str]]:
         ("Calls", f"{report.calls:,}{noted(simulated=report.simulated_calls)}"),
         ("Cost", dollars(report.cost_usd) + pricing),
         ("Turns", f"{report.turns:,}{left_out}"),
+        *([("Expired or erased", f"{report.gone_turns:,} more")] if report.gone_turns else []),
         (
             "Tool-using turns",
             f"{report.tool_turns:,} in {report.tool_conversations:,} conversations",

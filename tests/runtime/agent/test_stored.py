@@ -14,7 +14,7 @@ from levers.publishing import create_tenant
 from runtime import models, tasks
 from runtime.agent.memory import LocalMemories
 from runtime.simulator import Call, Fail, Say
-from runtime.stored.conversations import erase_expired_conversations
+from runtime.stored.conversations import expire_conversations
 from runtime.stored.episodes import write_due_episodes
 from runtime.stored.host import StoredHost, router_for
 from runtime.stored.memories import StoredMemories
@@ -142,9 +142,9 @@ def test_a_tenant_that_stores_no_text_stores_no_conversation(hosted, tenant):
 
 def test_conversations_expire_with_the_tenants_text(hosted, tenant):
     run("hello")
-    erase_expired_conversations(tenant, later(days=29))
+    sum(expire_conversations(tenant, later(days=29)))
     assert models.ConversationTurn.objects.count() == 1
-    erase_expired_conversations(tenant, later(days=31))
+    sum(expire_conversations(tenant, later(days=31)))
     assert models.ConversationTurn.objects.count() == 0
 
 
