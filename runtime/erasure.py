@@ -21,7 +21,7 @@ from runtime.stored.conversations import REMOVED_AT_ONCE, remove_conversations
 from telemetry import tombstones
 from telemetry.learning.forgetting import forget_erased, versions_with_maps
 from telemetry.models import Call, Erasure, Refusal, Selection, Standing, StoredForecast, Turn
-from telemetry.removal import BATCH, remove_rollups, remove_rows
+from telemetry.removal import BATCH, empty_write_ahead_log, remove_rollups, remove_rows
 
 Kind = Erasure.Kind
 LONGEST_ID = 2000
@@ -195,6 +195,7 @@ def _finish(tenant: Tenant, erasure: Erasure) -> int:
         if count := remove_rollups(tenant) or remove_rows(tenant.tombstones.all()):
             return count
         delete_tenant(tenant, Actor(erasure.actor, Via(erasure.via)))
+        transaction.on_commit(empty_write_ahead_log, robust=True)
         return 0
     if erasure.kind == Kind.TENANT:  # It has become a base meanwhile, and must stay.
         erasure.kind = Kind.ALL
@@ -208,4 +209,5 @@ def _finish(tenant: Tenant, erasure: Erasure) -> int:
     erasure.erased |= learned
     erasure.subject, erasure.finished_at = "", timezone.now()
     erasure.save()
+    transaction.on_commit(empty_write_ahead_log, robust=True)
     return 0

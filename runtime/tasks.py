@@ -1,6 +1,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain
 
 from celery import shared_task
 from django.utils import timezone
@@ -13,7 +14,7 @@ from runtime.ledger import Ledger
 from runtime.stored.conversations import expire_conversations
 from runtime.stored.episodes import write_due_episodes
 from telemetry.models import Erasure
-from telemetry.pacing import ends_within
+from telemetry.pacing import ends_within, paced
 from telemetry.retention import expire_records
 from telemetry.tasks import carrying_on
 from telemetry.unpriced import price_some_hours
@@ -30,18 +31,16 @@ def expire_ledger() -> None:
 
 
 @shared_task
-def expire_data() -> None:
-    if not ends_within(_TURN_SECONDS, _expiring()):
-        expire_data.delay()
-
-
-def _expiring() -> Iterator[int]:
-    now = timezone.now()
-    for tenant in with_live_versions():
+def expire_data(first_tenant_id: int = 0) -> None:
+    """It carries on from where it stopped, as the first tenants may always have more to expire."""
+    now, deadline = timezone.now(), time.monotonic() + _TURN_SECONDS
+    for tenant in with_live_versions().filter(pk__gte=first_tenant_id).order_by("pk"):
+        batches = chain(expire_conversations(tenant, now), expire_records(tenant, now))
         with carrying_on(f"The expiry of {tenant.slug}"):
-            yield from expire_conversations(tenant, now)
-            yield from expire_records(tenant, now)
-    yield from iter(price_some_hours, 0)
+            if not ends_within(deadline - time.monotonic(), batches):
+                expire_data.delay(tenant.pk)
+                return
+    sum(paced(iter(price_some_hours, 0)))
 
 
 @shared_task

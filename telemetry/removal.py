@@ -5,6 +5,7 @@ The tenant must be locked, or a replay could write back a turn that it had read.
 
 from typing import Any
 
+from django.db import connection
 from django.db.models import QuerySet
 
 from levers.models import Tenant
@@ -58,3 +59,16 @@ def remove_rollups(tenant: Tenant) -> int:
         if count := remove_rows(model._default_manager.filter(tenant=tenant)):
             return count
     return 0
+
+
+def empty_write_ahead_log() -> None:
+    """SQLite's holds old copies of deleted rows. Writers wait for this, so it soon gives up."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            [usual] = cursor.execute("PRAGMA busy_timeout").fetchone()
+            for pragma in (
+                "busy_timeout=1000",
+                "wal_checkpoint(TRUNCATE)",
+                f"busy_timeout={usual}",
+            ):
+                cursor.execute(f"PRAGMA {pragma}")

@@ -6,6 +6,7 @@ import pytest
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
+import symfonic_site.celery  # noqa: F401 - a job queues itself again, which must run eagerly
 from levers.actors import Actor, Right
 from levers.core.composition import RETAINED, Composition
 from levers.core.providers import ProviderConfig
@@ -76,7 +77,8 @@ def charted(tenant):
     return routing_series(tenant, Span.last_days(60, [tenant.pk]))
 
 
-def test_each_kind_expires_on_its_own_schedule_and_only_for_its_tenant(traffic):
+def test_each_kind_expires_on_its_own_schedule_and_only_for_its_tenant(traffic, monkeypatch):
+    monkeypatch.setattr("runtime.tasks._TURN_SECONDS", 0)  # It queues again after each batch.
     days = dict(zip(RETAINED, (5, 15, 25, 35), strict=True))
     tenant = edit(**WATCHED, **days)
     create_tenant(shop.composition("other", **WATCHED), OPS)
