@@ -15,7 +15,7 @@ from django.utils.timesince import timesince
 from runtime.gateway.monitor import OWN_STATUS
 from telemetry import heartbeats
 from telemetry.heartbeats import Status, status_of
-from telemetry.models.instances import Heartbeat
+from telemetry.models import Heartbeat
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from levers.actors import Actor
 from levers.models import Tenant
 from levers.tenants import with_live_versions
 from runtime import erasure
-from runtime.ledger import Ledger
+from runtime.ledger.file_store import FileStore
 from runtime.stored.conversations import expire_conversations
 from runtime.stored.episodes import write_due_episodes
 from telemetry.models import Erasure
@@ -25,7 +25,8 @@ _REQUEST_SECONDS = 0.7
 
 @shared_task
 def expire_ledger() -> None:
-    with closing(Ledger()) as ledger:
+    """Redis expires its entries by itself."""
+    with closing(FileStore()) as ledger:
         while ledger.forget_some_expired(time.time()):
             time.sleep(0.02)  # The gateway waits for this lock, so leave it mostly free.
 

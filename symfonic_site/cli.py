@@ -23,6 +23,8 @@ usage: symfonic-levers COMMAND [ARGUMENTS]
                                               Fit a keyword map to the tenant's evidence
   learn-scope TENANT [FILE] [--publish]       Fit the scope filter to examples and marks
   roles TENANT [--json]                       Print each role's model, and whether it can be forced
+  erase TENANT (--conversation ID | --end-user ID | --all) [--yes]
+                                              Erase stored data, and keep the bill
   unlink USERNAME                             Forget which OIDC account signs in as a user
   unlock USERNAME                             End a user's sign-in lockout
   backup FILE                                 Write a backup; safe while serving

@@ -13,7 +13,7 @@ from django.utils import timezone
 from msgspec import Struct
 
 from levers.sealing import key_fingerprint
-from telemetry.models.instances import Heartbeat
+from telemetry.models import Heartbeat
 from telemetry.outbox import Backlog
 
 EVERY_SECONDS = 3
@@ -59,18 +59,15 @@ def report(status: Status) -> None:
     last, now = Heartbeat.objects.filter(name=own_name()).first(), timezone.now()
     has_lost_more = last and last.status and status.losses > status_of(last).losses
     lost_at = now if has_lost_more else last.lost_at if last else None
-    _own_heartbeat(status=msgspec.to_builtins(status), lost_at=lost_at).save()
-
-
-def _own_heartbeat(**fields: object) -> Heartbeat:
-    return Heartbeat(
-        own_name(),
-        timezone.now(),
-        socket.gethostname(),
-        key_fingerprint(),
-        bool(settings.LEVERS_REDIS_URL),
-        **fields,
-    )
+    Heartbeat(
+        name=own_name(),
+        at=now,
+        host=socket.gethostname(),
+        key_fingerprint=key_fingerprint(),
+        uses_redis=bool(settings.LEVERS_REDIS_URL),
+        status=msgspec.to_builtins(status),
+        lost_at=lost_at,
+    ).save()
 
 
 def sign_off() -> None:
@@ -89,19 +86,26 @@ def jobs_last_ran() -> datetime:
 
 def check_fit_with_others() -> None:
     """Refuse to work beside an instance with which this one would give wrong results."""
-    own = _own_heartbeat()
-    others = Heartbeat.objects.exclude(name__in=[own.name, JOBS])
-    if other := _alive_among(others.filter(uses_redis=False) if own.uses_redis else others):
+    unshared = _others().filter(uses_redis=False) if settings.LEVERS_REDIS_URL else _others()
+    if other := _alive_among(unshared):
         raise ImproperlyConfigured(
             f"An instance on {other.host} already uses this database. Several instances must "
             "share their ledger: give them all the same LEVERS_BROKER_URL."
         )
-    if other := _alive_among(others.exclude(key_fingerprint=own.key_fingerprint)):
+    check_secret_key()
+
+
+def check_secret_key() -> None:
+    if other := _alive_among(_others().exclude(key_fingerprint=key_fingerprint())):
         raise ImproperlyConfigured(
             f"An instance on {other.host} uses this database with another secret key. Set "
             "LEVERS_SECRET_KEY to that one; unless it was given one, it is in the file "
             "`secret_key` of its data folder."
         )
+
+
+def _others() -> QuerySet[Heartbeat]:
+    return Heartbeat.objects.exclude(name__in=[own_name(), JOBS])
 
 
 def _alive_among(heartbeats: QuerySet[Heartbeat]) -> Heartbeat | None:

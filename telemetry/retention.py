@@ -13,7 +13,6 @@ from levers.core.events import id_prefix
 from levers.models import Tenant
 from levers.tenants import lock_tenants
 from telemetry.models import Turn
-from telemetry.pacing import paced
 from telemetry.removal import BATCH, remove_rows
 
 TEXT, ROWS, SELECTIONS, REFUSALS = RETAINED
@@ -35,10 +34,6 @@ def expire_records(tenant: Tenant, now: datetime) -> Iterator[int]:
     # Whatever they would keep out has expired by now.
     tombstones = tenant.tombstones.filter(at__lt=min(oldest.values()))
     yield from iter(lambda: remove_rows(tombstones), 0)
-
-
-def erase_expired_text(tenant: Tenant, now: datetime) -> int:
-    return sum(paced(_expire_text(tenant, now)))
 
 
 def _expire_text(tenant: Tenant, now: datetime) -> Iterator[int]:

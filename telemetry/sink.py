@@ -9,6 +9,7 @@ from levers.tenants import lock_tenants
 from telemetry.calls import store_calls
 from telemetry.refusals import store_refusals
 from telemetry.selections import SelectionUpdate, store_selections
+from telemetry.tombstones import without_erased
 from telemetry.toolsets import store_tools
 from telemetry.turns import TurnUpdate, store_turns
 
@@ -17,7 +18,7 @@ from telemetry.turns import TurnUpdate, store_turns
 def store_events(events: Sequence[Event]) -> int:
     """Returns how many turns were new. Events of a tenant that has been deleted are dropped."""
     tenants = lock_tenants(event.tenant_id for event in events)
-    events = [event for event in events if event.tenant_id in tenants]
+    events = without_erased([event for event in events if event.tenant_id in tenants])
     for event in events:
         if isinstance(event, ToolsSeenEvent):
             store_tools(event)

@@ -23,7 +23,6 @@ from telemetry.forecast.bills import Forecast
 from telemetry.forecast.stored import current_forecast
 from telemetry.learning import runs
 from telemetry.models import Learning, Preview, Upload
-from telemetry.retention import erase_expired_text
 from telemetry.standings import note_standing
 from telemetry.turns import forget_early_calls
 
@@ -77,7 +76,6 @@ def catch_up() -> None:
     tenants, now = list(with_live_versions()), timezone.now()
     heartbeats.note_jobs_running()
     for tenant in tenants:
-        erase_expired_text(tenant, now)
         runs.start_if_due(tenant, now)
     for upload_id in Upload.waiting().values_list("pk", flat=True):
         with carrying_on(f"Upload {upload_id}"):

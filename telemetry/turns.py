@@ -12,8 +12,7 @@ from levers.deciding import can_decide
 from levers.models import Tenant
 from telemetry.bulk import save_all
 from telemetry.judging import judge, load_toolsets, situation_of
-from telemetry.models import Turn
-from telemetry.models.instances import EarlyCalls
+from telemetry.models import EarlyCalls, Turn
 from telemetry.rollups import routing_tally
 
 TurnUpdate = ToolRoutingDecisionEvent | TurnProgressEvent | ExtensionEvent

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+import symfonic_site.celery  # noqa: F401 - or a job would go to Celery's default broker
 from levers.catalogue import read_catalogue
 from levers.core.providers import ProviderConfig
 from levers.publishing import create_tenant, publish

@@ -13,12 +13,14 @@ from ninja.pagination import paginate
 
 from dashboard.access import EDIT, OWN, actor_of, administrator, signed_in, tenant_for
 from dashboard.api.inputs import Body, Document
-from levers import drafts, publishing, tenants
+from levers import drafts, publishing
 from levers.catalogue import add_all_tools, advice_on, read_catalogue
 from levers.core.composition import Composition
 from levers.core.fields import ForceMode, Identifier, Mode
 from levers.models import CatalogueTool, Draft, Tenant, Version
 from levers.references import read_composition
+from runtime.tasks import erase_now_or_soon
+from telemetry.models import Erasure
 from telemetry.tasks import refresh_evidence
 
 router = Router()
@@ -136,8 +138,8 @@ def _published(tenant: Tenant) -> Version:
 
 @router.delete("/tenants/{slug}", response={204: None})
 def delete_tenant(request: HttpRequest, slug: str) -> Status[None]:
-    """Deletes the tenant with all its versions, turns and calls."""
-    tenants.delete_tenant(tenant_for(request, slug, OWN), actor_of(request))
+    """Deletes the tenant with all its versions, turns and calls. A large one takes a while."""
+    erase_now_or_soon(tenant_for(request, slug, OWN), Erasure.Kind.TENANT, "", actor_of(request))
     return Status(204, None)
 
 

@@ -31,8 +31,8 @@ def move_file_to_redis() -> None:
 
 
 class Ledger:
-    def __init__(self, store: Store | None = None) -> None:
-        self.store = store or FileStore()
+    def __init__(self, store: Store) -> None:
+        self.store = store
 
     async def find(self, key: bytes) -> Entry | None:
         return (await self.find_all([key]))[0]
@@ -43,11 +43,3 @@ class Ledger:
     async def remember(self, keys: Sequence[bytes], entry: Entry, now: float) -> None:
         if keys:
             await self.store.write(keys, encode(entry), now)
-
-    def forget_some_expired(self, now: float) -> int:
-        assert isinstance(self.store, FileStore)
-        return self.store.forget_some_expired(now)
-
-    def close(self) -> None:
-        assert isinstance(self.store, FileStore)
-        self.store.close()

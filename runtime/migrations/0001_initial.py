@@ -23,6 +23,7 @@ class Migration(migrations.Migration):
                 ("key", models.CharField(max_length=200, verbose_name="id")),
                 ("end_user", models.CharField(blank=True, max_length=200)),
                 ("head", models.TextField(default="{}")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("held_by", models.CharField(blank=True, max_length=32)),
                 ("held_until", models.DateTimeField(default=django.utils.timezone.now)),
@@ -121,6 +122,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="conversation",
+            index=models.Index(fields=["tenant", "end_user"], name="conversation_by_end_user"),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
             index=models.Index(
                 condition=models.Q(("episode_due_at__isnull", False)),
                 fields=["episode_due_at"],
@@ -136,5 +141,9 @@ class Migration(migrations.Migration):
             index=models.Index(
                 fields=["tenant", "end_user", "pinned", "layer"], name="memory_by_owner"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(fields=["tenant", "conversation"], name="memory_by_conversation"),
         ),
     ]

@@ -430,6 +430,7 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(fields=["tenant", "id"], name="call_by_tenant"),
                     models.Index(fields=["turn"], name="call_by_turn"),
+                    models.Index(fields=["tenant", "conversation"], name="call_by_conversation"),
                     models.Index(
                         condition=models.Q(("needs_gateway", True)),
                         fields=["tenant", "at", "conversation"],
@@ -440,6 +441,63 @@ class Migration(migrations.Migration):
                         fields=["model"],
                         name="call_unpriced",
                     ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Erasure",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("conversation", "One conversation"),
+                            ("end_user", "One end user"),
+                            ("all", "All data"),
+                            ("tenant", "The tenant itself"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("subject", models.TextField(blank=True)),
+                ("reference", models.CharField(blank=True, max_length=12)),
+                ("actor", models.CharField(max_length=200)),
+                (
+                    "via",
+                    models.CharField(
+                        choices=[
+                            ("page", "Page"),
+                            ("api", "API"),
+                            ("command", "Command"),
+                            ("automation", "Automation"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("erased", models.JSONField(default=dict)),
+                ("versions_with_maps", models.JSONField(default=list)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="erasures",
+                        to="levers.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("finished_at", None)), fields=["id"], name="erasure_due"
+                    )
                 ],
             },
         ),
@@ -660,6 +718,34 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Tombstone",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=32)),
+                ("at", models.DateTimeField()),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tombstones",
+                        to="levers.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [models.Index(fields=["tenant", "at"], name="tombstone_by_time")],
+                "constraints": [
+                    models.UniqueConstraint(fields=("tenant", "digest"), name="tombstone_once")
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Turn",
             fields=[
                 ("id", models.CharField(max_length=32, primary_key=True, serialize=False)),
@@ -715,6 +801,9 @@ class Migration(migrations.Migration):
                         fields=["tenant", "conversation", "at"], name="turn_by_conversation"
                     ),
                     models.Index(
+                        fields=["tenant", "end_user", "conversation"], name="turn_by_end_user"
+                    ),
+                    models.Index(
                         condition=models.Q(("situation__isnull", False)),
                         fields=["tenant", "at"],
                         name="turn_with_text",
@@ -739,6 +828,61 @@ class Migration(migrations.Migration):
                         fields=["tenant", "at"],
                         name="turn_off_topic",
                     ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="UnpricedRollup",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("start", models.DateTimeField()),
+                (
+                    "grain",
+                    models.CharField(choices=[("hour", "Hour"), ("day", "Day")], max_length=4),
+                ),
+                ("provider", models.CharField(max_length=50)),
+                ("simulated", models.BooleanField()),
+                ("model", models.CharField(db_index=True, max_length=200)),
+                ("role", models.CharField(blank=True, max_length=20)),
+                ("procedure", models.CharField(blank=True, max_length=200)),
+                ("obstacle", models.CharField(blank=True, max_length=20)),
+                ("calls", models.BigIntegerField()),
+                ("uncached", models.BigIntegerField()),
+                ("cache_read", models.BigIntegerField()),
+                ("cache_write", models.BigIntegerField()),
+                ("cache_write_1h", models.BigIntegerField()),
+                ("output", models.BigIntegerField()),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="levers.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=(
+                            "tenant",
+                            "grain",
+                            "start",
+                            "provider",
+                            "simulated",
+                            "model",
+                            "role",
+                            "procedure",
+                            "obstacle",
+                        ),
+                        name="unpriced_bucket",
+                    )
                 ],
             },
         ),

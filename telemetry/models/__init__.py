@@ -1,4 +1,5 @@
 from telemetry.models.erasures import Erasure, Tombstone
+from telemetry.models.instances import EarlyCalls, Heartbeat
 from telemetry.models.prices import Price
 from telemetry.models.records import (
     COST_FIELDS,
@@ -9,7 +10,7 @@ from telemetry.models.records import (
     StoredToolset,
     Turn,
 )
-from telemetry.models.results import Learning, Preview, Standing, StoredForecast, Upload
+from telemetry.models.results import Learning, Preview, Standing, StoredForecast, Upload, UploadPart
 from telemetry.models.rollups import (
     TOTALS,
     USAGE_DIMENSIONS,
@@ -30,8 +31,10 @@ __all__ = [
     "TOTALS",
     "USAGE_DIMENSIONS",
     "Call",
+    "EarlyCalls",
     "Erasure",
     "Grain",
+    "Heartbeat",
     "Learning",
     "Preview",
     "Price",
@@ -49,6 +52,7 @@ __all__ = [
     "Turn",
     "UnpricedRollup",
     "Upload",
+    "UploadPart",
     "UsageRollup",
     "UsageTotal",
 ]

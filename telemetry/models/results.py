@@ -12,7 +12,6 @@ from django.db.models import Q
 from django.utils import timezone
 
 from levers.models import Tenant
-from telemetry.models import instances  # noqa: F401
 
 
 class StoredForecast(models.Model):

@@ -11,7 +11,7 @@ from django.utils import timezone
 from levers.models import AuditEntry, Tenant
 from levers.publishing import create_tenant, publish, switch
 from levers.tenants import get_tenant
-from telemetry.retention import erase_expired_text
+from telemetry.retention import expire_records
 from tests import shop
 from tests.dashboard.test_api import caller
 from tests.people import OPS
@@ -61,7 +61,7 @@ def test_the_log_says_who_did_what_by_which_way(tenant, load, admin_client, memb
     api("put", "/tenants/shop/members/outsider", {"role": "viewer"})
     call_command("key", "shop", stdout=io.StringIO())
     admin_client.post(f"/tenants/shop/keys/{tenant.keys.get().pk}/revoke/")
-    erase_expired_text(get_tenant("shop"), timezone.now() + timedelta(days=31))
+    list(expire_records(get_tenant("shop"), timezone.now() + timedelta(days=31)))
     api("delete", f"/tenants/shop/memories/{tenant.memories.create(text='a').pk}")
     rights = {"username": "outsider", "is_active": "on", "is_superuser": "on"}
     admin_client.post(f"/admin/auth/user/{outsider.pk}/change/", rights)

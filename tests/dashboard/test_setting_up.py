@@ -9,7 +9,7 @@ from levers.publishing import create_tenant, publish, switch
 from levers.tenants import get_tenant
 from runtime.keys import has_key
 from telemetry import tasks
-from telemetry.models.results import UploadPart
+from telemetry.models import UploadPart
 from tests import shop
 from tests.dashboard.forms import fields_of
 from tests.dashboard.test_api import caller

@@ -10,7 +10,7 @@ from telemetry.bounds import lower_bound
 from telemetry.misses import explain, missed_turns
 from telemetry.models import RoutingRollup, Turn
 from telemetry.report import build_report
-from telemetry.retention import erase_expired_text
+from telemetry.retention import expire_records
 from telemetry.tasks import catch_up
 from tests import shop
 from tests.people import OPS
@@ -93,8 +93,8 @@ def test_the_wilson_bound_matches_a_worked_value():
 def test_numbers_outlive_text_but_cannot_be_replayed(tenant, load):
     load(RECORDS)
     before = build_report(tenant)
-    assert erase_expired_text(tenant, timezone.now() + timedelta(days=29)) == 0
-    assert erase_expired_text(tenant, timezone.now() + timedelta(days=31)) == 5
+    assert sum(expire_records(tenant, timezone.now() + timedelta(days=29))) == 0
+    assert sum(expire_records(tenant, timezone.now() + timedelta(days=31))) == 5
     assert set(Turn.objects.values_list("situation", "reply")) == {(None, "")}
     assert build_report(tenant) == before
 

@@ -22,6 +22,7 @@ class Command(LeversCommand):
         parser.add_argument("--yes", action="store_true", help="do not ask first")
 
     def handle(self, *args: Any, yes: bool, **options: Any) -> None:
+        check_secret_key()  # Under another key, an end user's hash would match nothing.
         tenant = get_tenant(options["tenant"])
         kind = next(kind for kind in Kind.values if options.get(kind) is not None)
         subject = subject_of(tenant, kind, options[kind])

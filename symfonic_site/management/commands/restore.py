@@ -7,7 +7,7 @@ from symfonic_site.backups.manifest import BackupError
 from symfonic_site.backups.restoring import restore_backup
 from symfonic_site.database import migrate_if_needed
 from symfonic_site.management.base import LeversCommand, author, open_input
-from telemetry.models.instances import Heartbeat
+from telemetry.models import Heartbeat
 
 
 class Command(LeversCommand):
