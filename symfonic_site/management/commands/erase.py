@@ -7,6 +7,7 @@ from dashboard.erased import listed, what_stays
 from levers.tenants import get_tenant
 from runtime.erasure import Kind, begin, carry_on, preview, subject_of
 from symfonic_site.management.base import LeversCommand, author, progress
+from telemetry.heartbeats import check_secret_key
 from telemetry.pacing import paced
 
 
