@@ -96,7 +96,7 @@ def test_the_snapshot_follows_keys_and_versions_and_is_one_query_when_idle(
         assert refreshed(first) is first
     switch(tenant, OPS, tool_routing_mode="enforce")
     second = refreshed(first)
-    assert second.keys[digest_of(secret)]["shop"].composition.tool_routing_mode == "enforce"
+    assert second.keys[digest_of(secret)].tenants["shop"].composition.tool_routing_mode == "enforce"
     key.revoke()
     assert refreshed(second).keys == {}
 

@@ -118,7 +118,7 @@ def test_the_gateway_learns_which_delivery_is_cheapest(traffic, tenant):
     before = refreshed(Snapshot())
     remake_forecast(tenant)
     choices = [
-        next(iter(snapshot.keys.values()))["shop"].deliveries_for("gpt-6-luna")[0]
+        next(iter(snapshot.keys.values())).tenants["shop"].deliveries_for("gpt-6-luna")[0]
         for snapshot in (before, refreshed(before))
     ]
     assert choices == ["defer", "filter"]
