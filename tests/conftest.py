@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -27,6 +28,14 @@ from tests import shop
 from tests.people import OPS
 
 pytest_plugins = ["tests.provider"]
+
+
+def pytest_configure():
+    gc.set_threshold(20_000, 20, 20)  # As the product does.
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: "end_to_end" not in item.nodeid)  # The slowest must not be last.
 
 
 @pytest.hookimpl(wrapper=True)

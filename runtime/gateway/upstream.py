@@ -22,6 +22,8 @@ Headers = list[tuple[str, str]]
 
 # Long, so that the caller's own timeout is the one that counts: hanging up cancels the call.
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=3600)
+# Many servers close an idle connection at 5 seconds, and a call sent just then would fail.
+_IDLE_SECONDS = 4
 
 
 @dataclass(slots=True)
@@ -64,7 +66,7 @@ class Upstreams:
     def __init__(self) -> None:
         self._simulator = Simulator()
         # With a limit, one tenant's slow provider would make the others queue.
-        connector = aiohttp.TCPConnector(limit=0)
+        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS)
         handler: type[ResponseHandler] = _AbortingHandler
         connector._factory = partial(handler, asyncio.get_running_loop())
         self._session = aiohttp.ClientSession(

@@ -32,7 +32,8 @@ def signed_in_tab(chromium, server, **options):
         page.on(
             "request", lambda r: r.url.startswith((server.url, "data:")) or problems.append(r.url)
         )
-        sign_in(page, server)
+        if "storage_state" not in options:
+            sign_in(page, server)
         yield page
     assert problems == []
 

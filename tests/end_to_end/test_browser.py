@@ -27,9 +27,15 @@ pytestmark = needs_a_browser
 MARKUP = "<img src=x>"
 
 
-@pytest.fixture
-def tab(chromium, server):
+@pytest.fixture(scope="module")
+def session(chromium, server):
     with signed_in_tab(chromium, server, timezone_id="Asia/Tokyo") as page:
+        return page.context.storage_state()
+
+
+@pytest.fixture
+def tab(chromium, server, session):
+    with signed_in_tab(chromium, server, timezone_id="Asia/Tokyo", storage_state=session) as page:
         yield page
 
 
@@ -95,6 +101,7 @@ def test_switching_tenants_from_the_overview(tab, server, simulator, new_tenant)
     tenants = [new_tenant("off", name=f"Fleet {MARKUP} {n}") for n in range(2)]
     MessagesAgent(server.url, tenants[0].key, stream=False).turn("Hello")
     tenants[0].report(calls=1)
+    tab.goto(server.url)
     tab.get_by_label("Find a tenant").fill("fleet")
     tab.keyboard.press("Enter")
     expect(tab.locator("#tenants [data-verdict]")).to_have_count(2)

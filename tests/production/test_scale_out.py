@@ -10,13 +10,12 @@ import pytest
 
 from benchmarks.cluster import Cluster
 from benchmarks.servers import Redis
-from runtime.simulator import Say
+from runtime.simulator import Call, Say
 from tests import history, shop
 from tests.end_to_end.agents import MessagesAgent
 from tests.end_to_end.waiting import until
 from tests.production.traffic import metric
 
-pytestmark = pytest.mark.xdist_group("site")  # One process, so that it is started once.
 TOPICS = ["Get order 1", "Restart service", "A mysql query", "Run bash"]
 
 
@@ -149,3 +148,17 @@ def test_a_conversation_from_before_there_was_a_redis_goes_on(cluster, provider)
     after.history = before.history
     assert after.turn(TOPICS[1])[0] == ["restart_service"]
     assert [request.status for request in provider.simulator.received] == [200] * 4
+
+
+def test_the_beat_rolls_a_failing_rollout_back_and_logs_it(site, simulator):
+    document = shop.composition(tool_routing_mode="observe").document() | {"slug": "rolling"}
+    site.operator.post("/api/v1/tenants", json=document).raise_for_status()
+    site.operator.post("/api/v1/tenants/rolling/rollout", json={}).raise_for_status()
+    key = site.operator.post("/api/v1/keys", json={"tenants": ["rolling"]}).json()["key"]
+    for _ in range(20):
+        simulator.script(Call("bash"))
+        ask(site.servers["a"], key, shop.RESTART).raise_for_status()
+    alarm = "rolling: rollout rolled back. Holdout recall fell"
+    until(lambda: alarm in site.jobs[1].log.read_text(), patience=90)
+    report = site.operator.get("/api/v1/tenants/rolling/report").json()
+    assert report["tool_routing_mode"] == "observe"
