@@ -41,7 +41,7 @@ class OutageMiddleware(MiddlewareMixin):
         return HttpResponse(page, status=503, headers=headers)
 
 
-def notices() -> list[str]:
+def notices(is_administrator: bool) -> list[str]:
     """For the top of every page. This instance's own status may not have reached the database."""
     own: Status | None = cache.get(OWN_STATUS)
     if own is None:
@@ -49,7 +49,11 @@ def notices() -> list[str]:
     rows, own_name = list(Heartbeat.objects.all()), heartbeats.own_name()
     heard = [row for row in rows if row.at > timezone.now() - _SILENT_AFTER]
     others = [status_of(row) for row in heard if row.name != own_name]
-    return [*_failures([own, *others]), *_losses(rows), *_silences(rows)]
+    return [
+        *_failures([own, *others]),
+        *_losses(rows),
+        *_silences(rows if is_administrator else []),
+    ]
 
 
 def _failures(statuses: list[Status]) -> Iterator[str]:

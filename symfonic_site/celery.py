@@ -24,6 +24,7 @@ app.conf.update(
     task_ignore_result=True,  # A job's state is in the database.
     task_publish_retry=False,
     broker_connection_max_retries=None,
+    worker_cancel_long_running_tasks_on_connection_loss=True,  # Unset, it warns in each outage.
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
