@@ -207,6 +207,8 @@ def _add_version(
         tenant=tenant,
         number=previous.number + 1 if previous else 1,
         document=document,
+        has_ever_withheld=composition.withholds_tools
+        or bool(previous and previous.has_ever_withheld),
         overrides=overrides,
         changes=list(describe_changes(before, document)),
         author=actor.name,

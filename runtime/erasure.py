@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from levers.actors import Actor, Right
 from levers.core.changes import ConflictError
+from levers.core.conversation import storable_id
 from levers.core.events import id_prefix
 from levers.core.validation import CompositionError
 from levers.models import Tenant, Via
@@ -41,8 +42,10 @@ def subject_of(tenant: Tenant, kind: str, given: str) -> str:
         raise CompositionError(
             f"Give an id of 1 to {LONGEST_ID:,} characters, as text with no NUL."
         )
-    if kind == Kind.END_USER or any(preview(tenant, kind, given).values()):
+    if kind == Kind.END_USER:
         return given
+    if any(preview(tenant, kind, storable_id(given)).values()):
+        return storable_id(given)
     alike = tenant.turns.filter(conversation__startswith=f"{given} (")
     names = sorted(
         name
@@ -51,7 +54,7 @@ def subject_of(tenant: Tenant, kind: str, given: str) -> str:
     )
     if len(names) > 1:
         raise ConflictError(f"Several imports have that id. Give one of: {', '.join(names[:10])}")
-    return names[0] if names else given
+    return names[0] if names else storable_id(given)
 
 
 def preview(tenant: Tenant, kind: str, subject: str) -> dict[str, int]:

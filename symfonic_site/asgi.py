@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 
 import django
 from django.core.asgi import get_asgi_application
@@ -39,7 +40,10 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
 async def _lifespan(receive: Receive, send: Send) -> None:
     await receive()
     follow_server()
+    # uvicorn would not heed it before the start has ended, which an outage can hold up.
+    graceful = signal.signal(signal.SIGTERM, signal.SIG_DFL)
     await _gateway.start()
+    signal.signal(signal.SIGTERM, graceful)
     # Large requests make many short-lived objects, and each collection would walk all of Django.
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)

@@ -65,7 +65,7 @@ def _run(command: str, arguments: list[str]) -> None:
     from django.core.management import execute_from_command_line, get_commands
     from django.db import OperationalError
 
-    from symfonic_site.database import migrate_if_needed
+    from symfonic_site.database import cause_of, migrate_if_needed
 
     try:
         if command == "demo":
@@ -77,7 +77,7 @@ def _run(command: str, arguments: list[str]) -> None:
     except ImproperlyConfigured as error:
         sys.exit(f"Error: {error}")
     except OperationalError as error:
-        sys.exit(f"Error: the database cannot be opened: {error}")
+        sys.exit(f"Error: the database cannot be opened: {cause_of(error)}")
     execute_from_command_line(["symfonic-levers", command, *arguments])
 
 

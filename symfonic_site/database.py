@@ -17,6 +17,18 @@ def migrate_if_needed() -> None:
             call_command("migrate", verbosity=0, interactive=False)
 
 
+def cause_of(error: Exception) -> Exception:
+    """The pool says only that it got no connection, so ask the server itself."""
+    if connection.vendor == "postgresql":
+        import psycopg
+
+        try:
+            psycopg.connect(**connection.get_connection_params()).close()
+        except psycopg.OperationalError as cause:
+            return cause
+    return error
+
+
 @contextmanager
 def alone() -> Iterator[None]:
     """Among all the processes that use this database, on whichever machine."""

@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+import threading
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -44,7 +45,7 @@ class Outbox:
     def __init__(self, path: Path | None = None) -> None:
         self.db = connect(path or settings.LEVERS_DATA_DIR / "outbox.sqlite3", _SCHEMA)
         self._held: deque[bytes] = deque()
-        self._held_bytes = 0
+        self._held_bytes, self._lock, self._closed = 0, threading.Lock(), threading.Event()
         shortfall.add(0)
 
     @property
@@ -54,27 +55,36 @@ class Outbox:
     def append(self, events: Sequence[Event]) -> None:
         """What the disk will not take is held in memory. Raises once there is too much of that."""
         row = encode_events(events)
-        if self.works:
-            try:
-                return self._insert(row)
-            except sqlite3.Error as error:
-                logger.warning("Calls are held in memory, as the outbox fails: %s", error)
-        if self._held_bytes + len(row) > MOST_HELD_BYTES:
-            raise OverflowError("the outbox cannot be written, and memory holds no more")
-        self._held.append(row)
-        self._held_bytes += len(row)
-        shortfall.add(1)
+        with self._lock:
+            if self.works:
+                try:
+                    return self._insert(row)
+                except sqlite3.Error as error:
+                    logger.warning("Calls are held in memory, as the outbox fails: %s", error)
+                    threading.Thread(target=self._keep_trying, daemon=True).start()
+            if self._held_bytes + len(row) > MOST_HELD_BYTES:
+                raise OverflowError("the outbox cannot be written, and memory holds no more")
+            self._held.append(row)
+            self._held_bytes += len(row)
+            shortfall.add(1)
         return None
 
-    def flush(self) -> None:
-        """Write what is held in memory, if the disk takes it now."""
-        try:
-            while self._held:
-                self._insert(self._held[0])
+    def _keep_trying(self) -> None:
+        while not self._closed.wait(1) and not self._flush():
+            pass
+
+    def _flush(self) -> bool:
+        """Returns whether nothing is held any more."""
+        while True:
+            with self._lock:
+                if not self._held:
+                    return True
+                try:
+                    self._insert(self._held[0])
+                except sqlite3.Error:
+                    return False
                 self._held_bytes -= len(self._held.popleft())
                 shortfall.add(-1)
-        except sqlite3.Error:
-            pass
 
     def _insert(self, row: bytes) -> None:
         self.db.execute("INSERT INTO waiting (at, events) VALUES (?, ?)", [time.time(), row])
@@ -114,5 +124,6 @@ class Outbox:
         return Backlog(waiting or 0, age, rejected, shortfall.add(0))
 
     def close(self) -> None:
-        self.flush()
+        self._closed.set()
+        self._flush()
         self.db.close()

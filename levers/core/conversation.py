@@ -1,5 +1,6 @@
 """A conversation in one shape, whatever format it arrived in, and its division into turns."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import attrgetter
@@ -118,3 +119,10 @@ def split_turns(messages: Sequence[Message]) -> list[TurnMessages]:
 
 def history_before_last(turns: Sequence[TurnMessages]) -> tuple[Exchange, ...]:
     return tuple(turn.remembered() for turn in turns[-REMEMBERED_TURNS - 1 : -1])
+
+
+def storable_id(conversation_id: str) -> str:
+    """At most 200 characters, and still different for ids that differ only further on."""
+    if len(conversation_id) <= 200:
+        return conversation_id
+    return f"{conversation_id[:180]}…{hashlib.sha256(conversation_id.encode()).hexdigest()[:19]}"

@@ -20,6 +20,7 @@ class LiveTenant:
     enforced_share: float = 1.0  # Less during a guarded rollout.
     # For `auto`: by model, the deliveries in the order of the forecast's bills.
     cheapest: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    has_ever_withheld: bool = True  # If not, none of its conversations has been rewritten.
 
     def steered(self, share: float, cheapest: Mapping[str, Sequence[str]]) -> "LiveTenant":
         return replace(self, enforced_share=share, cheapest=cheapest)

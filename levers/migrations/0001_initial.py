@@ -226,6 +226,7 @@ class Migration(migrations.Migration):
                 ),
                 ("number", models.PositiveIntegerField()),
                 ("document", models.JSONField()),
+                ("has_ever_withheld", models.BooleanField(default=False)),
                 ("overrides", models.JSONField(null=True)),
                 ("changes", models.JSONField(default=list)),
                 ("author", models.CharField(max_length=200)),

@@ -57,6 +57,7 @@ class Version(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
     document = models.JSONField()  # Whole, with all that it inherits.
+    has_ever_withheld = models.BooleanField(default=False)  # It, or any version before it.
     overrides = models.JSONField(null=True)  # The part that is its own, if it extends another.
     changes = models.JSONField(default=list)
     author = models.CharField(max_length=200)
@@ -90,7 +91,13 @@ class Version(models.Model):
 
     @property
     def as_live(self) -> LiveTenant:
-        return LiveTenant(self.tenant_id, self.number, self.composition, self.rules)
+        return LiveTenant(
+            self.tenant_id,
+            self.number,
+            self.composition,
+            self.rules,
+            has_ever_withheld=self.has_ever_withheld,
+        )
 
 
 @lru_cache(maxsize=128)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import msgspec
 from django.conf import settings
 
-from levers.core.conversation import readable, split_turns
+from levers.core.conversation import readable, split_turns, storable_id
 from levers.core.live import LiveTenant
 from levers.core.procedures import State
 from levers.core.providers import ProviderConfig
@@ -91,7 +91,7 @@ class Gateway:
         key, profiles = credentials(provider), self._watcher.snapshot.profiles
         caller = Caller(
             tenant,
-            client.headers.get("x-levers-conversation", "")[:200],
+            storable_id(client.headers.get("x-levers-conversation", "")),
             is_retry=client.headers.get("x-stainless-retry-count", "0") != "0",
             state=_read_state(client.headers.get("x-levers-state")),
         )
@@ -130,8 +130,6 @@ class Gateway:
         if not (key := self._key_among(digests)):
             await self._watcher.wait_for_refresh()
             key = self._key_among(digests)
-        if not self._watcher.has_loaded:
-            raise GatewayError(503, "The gateway has yet to reach its database.", retryable=True)
         if not key:
             raise GatewayError(401, "This is not a gateway key, or it has been revoked.")
         return key

@@ -46,12 +46,11 @@ class Monitor:
         )
 
     async def health(self, client: Client) -> None:
-        """200 whenever calls are served, as they are while the database or Redis is away."""
+        """Always 200, as calls are served also while the database or Redis is away."""
         status = self.status()
         state = {"status": "ok" if status.is_ok else "degraded"} | msgspec.to_builtins(status)
-        code = 200 if self._watcher.has_loaded else 503
         headers = [(b"content-type", b"application/json")]
-        await client.respond(code, headers, msgspec.json.encode(state))
+        await client.respond(200, headers, msgspec.json.encode(state))
 
     async def metrics(self, client: Client) -> None:
         if not (token := settings.LEVERS_METRICS_TOKEN):
@@ -67,7 +66,6 @@ class Monitor:
             await self._rates.share()
 
     async def _check(self) -> None:
-        self._outbox.flush()
         with suppress(LedgerError):
             await self._store.probe()
         cache.set(OWN_STATUS, self.status())

@@ -109,7 +109,7 @@ class Pipeline:
             previous = await find_previous(self._ledger, call.request, call.caller)
         except LedgerError as error:
             occasion = occasion_of(call.request, call.provider, profiles, was_bound=False)
-            if _may_depend_on_ledger(call.request, occasion.abilities):
+            if _may_depend_on_ledger(call, occasion.abilities):
                 raise
             call.note_fault("ledger_failed", "The ledger failed, so every tool is sent", error)
             return None
@@ -193,7 +193,7 @@ class Pipeline:
         deliver_everything(call, occasion, Obstacle.FAULT)
         call.events = [e for e in call.events if not isinstance(e, ProcedureSelectionEvent)]
         cause = "ledger_failed" if is_ledger else "decision_failed"
-        if not call.is_traced and _may_depend_on_ledger(call.request, occasion.abilities):
+        if not call.is_traced and _may_depend_on_ledger(call, occasion.abilities):
             message = _UNTRACED
         elif is_ledger and call.needs_ledger:
             message = "The gateway cannot note how this conversation goes on. Try again."
@@ -215,9 +215,11 @@ def _note_occasion(call: OpenCall, profiles: Profiles) -> Occasion:
     return occasion
 
 
-def _may_depend_on_ledger(request: Request, abilities: Abilities) -> bool:
-    may_be_deferred = request.is_signed and abilities.obstacle and abilities.defers is not False
-    return bool(request.stored_id or may_be_deferred)
+def _may_depend_on_ledger(call: OpenCall, abilities: Abilities) -> bool:
+    """A stored id always does, as only the ledger knows whether it is another tenant's."""
+    may_be_rewritten = call.request.is_signed and call.caller.tenant.has_ever_withheld
+    may_be_deferred = may_be_rewritten and abilities.obstacle and abilities.defers is not False
+    return bool(call.request.stored_id or may_be_deferred)
 
 
 def _why_unforceable(request: Request, tool: str, profiles: Profiles) -> Unforceable | None:

@@ -25,16 +25,16 @@ class SnapshotWatcher:
         self._next_refresh = asyncio.Event()
 
     @property
-    def has_loaded(self) -> bool:
-        return self.snapshot.revision >= 0
-
-    @property
     def is_current(self) -> bool:
         """A database that hangs gives no error to go by."""
         return not self._is_failing and time.monotonic() - self._loaded_at < _STALE_SECONDS
 
     async def start(self) -> None:
+        """It waits for the database, and so leaves calls to the workers that have a snapshot."""
         await self._refresh()
+        while self._is_failing:
+            await asyncio.sleep(POLL_SECONDS)
+            await self._refresh()
         self._task = asyncio.create_task(self._poll())
 
     async def stop(self) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from typing import Any
 
 from redis import exceptions
@@ -17,8 +18,25 @@ from runtime.ledger.store import LedgerError, lifetime_seconds
 logger = logging.getLogger(__name__)
 
 _PREFIX = b"levers:"
-_PATIENCE_SECONDS = 2
+_TICKS, _TICK_SECONDS = 8, 0.25
 Command = tuple[str | bytes | int, ...]
+
+
+class _Patience:
+    """Two seconds, in ticks, so that a large request that blocks our loop is not Redis's fault."""
+
+    def __init__(self, timeout: asyncio.Timeout) -> None:
+        self._timeout = timeout
+        self._tick(_TICKS)
+
+    def _tick(self, left: int) -> None:
+        if left:
+            self._timer = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick, left - 1)
+        else:
+            self._timeout.reschedule(0)
+
+    def close(self) -> None:
+        self._timer.cancel()
 
 
 class RedisStore:
@@ -76,8 +94,9 @@ class RedisStore:
         for command in commands:
             batch.execute_command(*command)
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                return await batch.execute()
+            async with asyncio.timeout(None) as timeout:
+                with closing(_Patience(timeout)):
+                    return await batch.execute()
         except (exceptions.RedisError, OSError) as error:
             if not self.failure:
                 logger.warning("Calls go on without the ledger, as Redis fails: %r", error)

@@ -7,24 +7,28 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from asgiref.sync import sync_to_async
-from django.db import Error, connection
+from django.db import connection
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def off_the_loop(work: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+def _releasing(work: Callable[P, T]) -> Callable[P, T]:
+    """The pool is small, so a turn must not hold a connection while its model thinks."""
+
     @wraps(work)
-    def recovering(*args: P.args, **kwargs: P.kwargs) -> T:
+    def run(*args: P.args, **kwargs: P.kwargs) -> T:
         try:
             return work(*args, **kwargs)
-        except Error:
-            # No request ends here, so nothing else would replace a connection that has died.
-            if not connection.in_atomic_block:
+        finally:
+            if connection.vendor == "postgresql" and not connection.in_atomic_block:
                 connection.close()
-            raise
 
-    return sync_to_async(recovering)
+    return run
+
+
+def off_the_loop(work: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    return sync_to_async(_releasing(work))
 
 
 def right_now(work: Callable[[], T]) -> T:
@@ -38,4 +42,4 @@ def right_now(work: Callable[[], T]) -> T:
             result = thread.submit(work)
             thread.submit(lambda: connection.close())  # That thread's own connection.
             return result.result()
-    return work()
+    return _releasing(work)()

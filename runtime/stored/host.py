@@ -1,10 +1,9 @@
 """Hosts an agent on a stored tenant. Each turn runs on the version that is live when it starts."""
 
 import os
-import threading
 from collections.abc import Sequence
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from django.conf import settings
 
@@ -23,19 +22,22 @@ from runtime.rejections import Rejections
 from runtime.stored.conversations import StoredConversations
 from runtime.stored.database import off_the_loop, right_now
 from runtime.stored.memories import StoredMemories
+from telemetry import shortfall
 from telemetry.outbox import Outbox
 
-_thread = threading.local()
+
+@cache
+def _outbox_of(pid: int) -> Outbox:
+    """By process, because a SQLite connection must not cross a fork."""
+    return Outbox()
 
 
 def _record(events: Sequence[Event]) -> None:
-    # A SQLite connection may cross neither a thread nor a fork.
-    outboxes = vars(_thread).setdefault("outboxes", {})
-    if os.getpid() not in outboxes:
-        outboxes[os.getpid()] = Outbox()
-    outbox = outboxes[os.getpid()]
-    outbox.flush()
-    outbox.append(events)
+    try:
+        _outbox_of(os.getpid()).append(events)
+    except Exception:
+        shortfall.add(1)
+        raise
 
 
 @lru_cache(maxsize=256)

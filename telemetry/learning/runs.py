@@ -182,10 +182,15 @@ def _forget_old_runs(learning: Learning) -> None:
 
 
 def start_if_due(tenant: Tenant, now: datetime) -> None:
-    composition = tenant.live.composition
-    if not composition.learn_every_days:
+    if not tenant.live.composition.learn_every_days:
         return
-    last = latest(tenant, KEYWORDS)
+    with transaction.atomic():
+        if lock_tenants([tenant.pk]):  # Or two workers could both find it due.
+            _start_if_due(tenant, now)
+
+
+def _start_if_due(tenant: Tenant, now: datetime) -> None:
+    composition, last = tenant.live.composition, latest(tenant, KEYWORDS)
     if last and now - last.created_at < timedelta(days=composition.learn_every_days):
         return
     news = tenant.turns.filter(at__gt=last.created_at) if last else tenant.turns.all()

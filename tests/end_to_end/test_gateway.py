@@ -8,7 +8,7 @@ import pytest
 
 from runtime.simulator import Say, Tokens
 from tests import shop
-from tests.end_to_end.waiting import eventually
+from tests.end_to_end.waiting import eventually, until
 
 each_format = pytest.mark.parametrize("wire", shop.FORMATS)
 
@@ -253,3 +253,14 @@ def test_the_worker_prices_past_calls_once_a_price_is_entered(new_tenant, simula
     tenant.report(calls=1, unpriced_calls=1, cost_usd=None)
     operator.put("/api/v1/prices", json={"model": "gpt-5.4-mini", "uncached": 4, "output": 9})
     tenant.report(unpriced_calls=0, cost_usd=8)
+
+
+def test_long_conversation_ids_stay_apart_and_can_be_erased(new_tenant, operator, product):
+    tenant, ids = new_tenant(), ["x" * 205 + ending for ending in "ab"]
+    for conversation in ids:
+        tenant.post("chat", shop.body("chat", "hi"), {"x-levers-conversation": conversation})
+    tenant.report(turns=2)
+    erasure = {"kind": "conversation", "id": ids[0]}
+    operator.post(f"/api/v1/tenants/{tenant.slug}/erasures", json=erasure).raise_for_status()
+    left = "SELECT count(*) FROM telemetry_turn WHERE substr(conversation, 1, 3) = 'xxx'"
+    until(lambda: product.sql(left) == [(1,)])

@@ -1,7 +1,10 @@
 """Two instances, a worker and a beat, which share nothing but PostgreSQL and Redis."""
 
+import asyncio
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
 from datetime import datetime
 from itertools import cycle
 
@@ -10,6 +13,7 @@ import pytest
 
 from benchmarks.cluster import Cluster
 from benchmarks.servers import Redis
+from runtime.ledger.redis_store import RedisStore
 from runtime.simulator import Call, Say
 from tests import history, shop
 from tests.end_to_end.agents import MessagesAgent
@@ -162,3 +166,37 @@ def test_the_beat_rolls_a_failing_rollout_back_and_logs_it(site, simulator):
     until(lambda: alarm in site.jobs[1].log.read_text(), patience=90)
     report = site.operator.get("/api/v1/tenants/rolling/report").json()
     assert report["tool_routing_mode"] == "observe"
+
+
+def test_a_database_that_cannot_be_opened_is_explained(site):
+    stranger = site["stranger"]
+    stranger.environment["LEVERS_DATABASE_URL"] += "_typo"
+    assert '_typo" does not exist' in stranger.attempt("key", "shop").stderr
+
+
+def test_more_agent_turns_than_connections_run_at_once(site, provider):
+    tenant = {"slug": "agent", "model": {"model_name": "claude-sonnet-4-6"}}
+    site.operator.post("/api/v1/tenants", json=tenant).raise_for_status()
+    answer, all_waiting = provider.app, asyncio.Barrier(15)
+
+    async def once_all_are_there(*request):
+        await asyncio.wait_for(all_waiting.wait(), 50)
+        await answer(*request)
+
+    def turn(number):
+        return site.operator.post("/api/v1/tenants/agent/turns", json={"message": "hi"}).status_code
+
+    provider.app = once_all_are_there
+    with ThreadPoolExecutor(15) as threads:
+        assert list(threads.map(turn, range(15))) == [200] * 15
+
+
+def test_a_blocked_event_loop_is_not_taken_for_a_dead_redis(site):
+    async def read_while_blocked():
+        async with aclosing(RedisStore(site.redis.url)) as store:
+            reading = asyncio.create_task(store.read([b"key"]))
+            await asyncio.sleep(0)
+            time.sleep(2.5)
+            return await reading
+
+    assert asyncio.run(read_while_blocked()) == [None]

@@ -1,3 +1,4 @@
+import errno
 import json
 import socket
 import threading
@@ -29,16 +30,23 @@ def tenant_with_own_provider(cluster):
     return cluster["a"].run("key", "odd").strip(), listener
 
 
+def is_refused(server):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", int(server.port))) == errno.ECONNREFUSED
+
+
 def memory(server):
     return psutil.Process(server.process.pid).memory_info().rss
 
 
 def test_sigterm_lets_every_open_stream_finish(cluster):
     key, server = cluster.add_tenant(), cluster.serve("a", "--workers", "2")
-    with Load([server.url], key, streams=20, chunk_seconds=0.04, others=0) as load:
+    with Load([server.url], key, streams=20, chunk_seconds=0.06, others=0) as load:
         until(lambda: load.open_streams == 20)
         done_before = len(load.completed)
         server.process.terminate()
+        until(lambda: is_refused(server))
+        assert load.open_streams
         assert server.process.wait(60) == 0
     assert len(load.completed) >= done_before + 19  # One may have ended between those two lines.
     assert not {"ClientPayloadError", "status 200"} & load.failures.keys()

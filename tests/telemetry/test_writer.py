@@ -9,9 +9,11 @@ from levers.publishing import publish
 from runtime import simulator
 from runtime.simulator import Say
 from telemetry.models import Call, UsageRollup
+from telemetry.outbox import encode_events
 from telemetry.sink import store_events
 from telemetry.writer import drain, run
 from tests import shop
+from tests.end_to_end.waiting import until
 from tests.people import OPS
 
 
@@ -94,3 +96,19 @@ def test_nul_characters_do_not_cost_a_call_its_record(tenant, traffic):
     traffic.send("messages", shop.body("messages", "c\0", tools=[tool]), Say("d\0"))
     stored = tenant.catalogue.get()
     assert (stored.description, stored.parameters["title"]) == ("a␀", "b␀")
+
+
+def test_an_outbox_that_cannot_be_written_holds_what_fits_and_catches_up(
+    traffic, event, monkeypatch
+):
+    outbox, before = traffic.outbox, traffic.outbox.backlog().unrecorded
+    monkeypatch.setattr("telemetry.outbox.MOST_HELD_BYTES", len(encode_events([event])) * 2)
+    outbox.db.execute("PRAGMA query_only=ON")
+    outbox.append([event])
+    outbox.append([event])
+    with pytest.raises(OverflowError):
+        outbox.append([event])
+    assert (outbox.works, outbox.backlog().unrecorded - before) == (False, 2)
+    outbox.db.execute("PRAGMA query_only=OFF")
+    until(lambda: outbox.backlog().unrecorded == before)
+    assert (outbox.works, counts(outbox)) == (True, (2, 0))

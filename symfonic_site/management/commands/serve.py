@@ -38,9 +38,9 @@ class Command(LeversCommand):
 
     def prepare(self) -> str | None:
         """Get ready to serve, and return a password to show, if there is a new one."""
-        with alone():
+        with alone(), closing(Outbox()) as outbox:
             heartbeats.check_fit_with_others()
-            heartbeats.report(heartbeats.Status())
+            heartbeats.report(heartbeats.Status(outbox=outbox.backlog()))
             if settings.LEVERS_REDIS_URL:
                 move_file_to_redis()
             return administrator.first_password()
@@ -80,7 +80,7 @@ class Command(LeversCommand):
             if workers == 1:
                 uvicorn.Server(config).run([listener])
             else:
-                Multiprocess(config, sockets=[listener]).run()
+                _Workers(config, sockets=[listener]).run()
 
     def _announce(self, host: str, port: int, password: str | None) -> None:
         shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
@@ -99,6 +99,13 @@ class Command(LeversCommand):
             names = ", ".join(settings.ALLOWED_HOSTS)
             self.stdout.write(f"The dashboard answers as {names}; LEVERS_ALLOWED_HOSTS adds names.")
         self.stdout.flush()
+
+
+class _Workers(Multiprocess):
+    def terminate_all(self) -> None:
+        super().terminate_all()
+        for listener in self.sockets:  # Or it would take calls that no worker will ever answer.
+            listener.close()
 
 
 def _allow_many_connections() -> None:

@@ -209,6 +209,22 @@ def test_without_the_ledger_calls_go_untouched_and_a_response_id_must_wait(
     assert (refusal.value.status, refusal.value.retryable) == (503, True)
 
 
+def test_without_the_ledger_signed_thinking_waits_only_once_a_tenant_has_enforced(
+    tenant, traffic, monkeypatch
+):
+    history = [shop.user("hi")]
+    body = shop.body("messages", history, model="claude-opus-5-6")
+    history += [shop.assistant(traffic.send("messages", body)["content"]), shop.user(shop.RESTART)]
+    body = shop.body("messages", history, model="claude-opus-5-6")
+    monkeypatch.setattr(traffic.ledger, "read", break_it)
+    traffic.send("messages", body)
+    assert (traffic.status, traffic.sent) == (200, shop.TOOLS)
+    for mode in ("enforce", "off"):
+        publish(tenant, tenant.live.composition.changed(tool_routing_mode=mode), OPS, None)
+    with pytest.raises(GatewayError, match="cannot look up"):
+        traffic.send("messages", body)
+
+
 def test_an_outbox_that_fails_does_not_fail_the_call(traffic, monkeypatch, caplog):
     monkeypatch.setattr(traffic.outbox, "append", break_it)
     traffic.send("chat", shop.body("chat", "hello"))
