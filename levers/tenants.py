@@ -32,7 +32,9 @@ def steering(**filters: object) -> dict[int, tuple[float, dict[str, list[str]]]]
 def get_tenant(slug: str, actor: Actor | None = None) -> Tenant:
     """To an actor, a tenant that they are no member of is like one that does not exist."""
     visible = actor.tenants() if actor else Tenant.objects.all()
-    tenant = visible.select_related("live_version").filter(slug=slug.replace("\0", "")).first()
+    # A database may fail on being asked for a NUL or half a surrogate pair.
+    named = visible.filter(slug=slug) if slug.isprintable() else visible.none()
+    tenant = named.select_related("live_version").first()
     if tenant is None:
         slugs = list(visible.values_list("slug", flat=True))
         raise UnknownTenantError(unknown("tenant", slug, slugs))

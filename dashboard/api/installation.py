@@ -13,6 +13,7 @@ from dashboard.access import administrator
 from dashboard.api.inputs import Body
 from levers.core import profiles
 from levers.core.changes import ConflictError
+from levers.core.fields import Identifier
 from levers.core.mcp_servers import McpServerConfig
 from levers.core.providers import ProviderConfig
 from levers.models import McpServer, ModelProfile, Provider
@@ -37,7 +38,7 @@ class ProbeOut(Schema):
 class PriceBody(Body):
     """US dollars per million tokens."""
 
-    model: str
+    model: Identifier
     uncached: Decimal
     output: Decimal
     cache_read: Decimal | None = None
@@ -46,7 +47,7 @@ class PriceBody(Body):
 
 
 class ProfileBody(Body):
-    model: str
+    model: Identifier
     binds_tools: bool = True
     forcing: profiles.Forcing = "never"
     thinks_by_default: bool = True
@@ -92,7 +93,7 @@ def save_provider(request: HttpRequest, body: ProviderConfig) -> ProviderConfig:
 
 
 @router.put("/providers/{name}/key", response={204: None})
-def store_provider_key(request: HttpRequest, name: str, body: ProviderKeyIn) -> Status[None]:
+def store_provider_key(request: HttpRequest, name: Identifier, body: ProviderKeyIn) -> Status[None]:
     """It is stored encrypted, and cannot be read again. An empty one forgets it."""
     actor, provider = administrator(request), get_object_or_404(Provider, name=name)
     provider.store_key(body.api_key)
@@ -102,14 +103,14 @@ def store_provider_key(request: HttpRequest, name: str, body: ProviderKeyIn) -> 
 
 
 @router.post("/providers/{name}/test", response=ProbeOut)
-def try_provider(request: HttpRequest, name: str) -> ProbeOut:
+def try_provider(request: HttpRequest, name: Identifier) -> ProbeOut:
     administrator(request)
     works, detail = async_to_sync(probe)(get_object_or_404(Provider, name=name).config)
     return ProbeOut(works=works, detail=detail)
 
 
 @router.delete("/providers/{name}", response={204: None})
-def delete_provider(request: HttpRequest, name: str) -> Status[None]:
+def delete_provider(request: HttpRequest, name: Identifier) -> Status[None]:
     return _delete(request, Provider, name=name)
 
 
@@ -128,7 +129,7 @@ def save_mcp_server(request: HttpRequest, body: McpServerConfig) -> McpServerCon
 
 
 @router.delete("/mcp-servers/{name}", response={204: None})
-def delete_mcp_server(request: HttpRequest, name: str) -> Status[None]:
+def delete_mcp_server(request: HttpRequest, name: Identifier) -> Status[None]:
     return _delete(request, McpServer, name=name)
 
 
@@ -147,7 +148,7 @@ def save_price(request: HttpRequest, body: PriceBody) -> Price:
 
 
 @router.delete("/prices/{path:model}", response={204: None})
-def delete_price(request: HttpRequest, model: str) -> Status[None]:
+def delete_price(request: HttpRequest, model: Identifier) -> Status[None]:
     return _delete(request, Price, model=model)
 
 
@@ -164,5 +165,5 @@ def save_model_profile(request: HttpRequest, body: ProfileBody) -> ModelProfile:
 
 
 @router.delete("/model-profiles/{path:model}", response={204: None})
-def delete_model_profile(request: HttpRequest, model: str) -> Status[None]:
+def delete_model_profile(request: HttpRequest, model: Identifier) -> Status[None]:
     return _delete(request, ModelProfile, model=model)

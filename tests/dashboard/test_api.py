@@ -141,3 +141,30 @@ def test_shared_settings_are_saved_once_and_deleted(api, path, body, name):
     assert len(api("get", path).json()) == before + 1
     assert api("delete", f"{path}/{name}").status_code == 204
     assert len(api("get", path).json()) == before
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body"),
+    [
+        ("delete", "/providers/a%00", None),
+        ("post", "/providers/a%00/test", None),
+        ("put", "/providers/a%00/key", {"api_key": "key"}),
+        ("delete", "/mcp-servers/a%00", None),
+        ("delete", "/prices/a%00", None),
+        ("delete", "/model-profiles/a%00", None),
+        ("put", "/prices", {"model": "a\0", "uncached": 1, "output": 1}),
+        ("put", "/prices", {"model": "\ud83d", "uncached": 1, "output": 1}),
+        ("put", "/model-profiles", {"model": "a\0"}),
+        ("put", "/model-profiles", {"model": "\ud83d"}),
+    ],
+)
+def test_a_name_that_a_database_cannot_hold_is_refused(api, method, path, body):
+    response = api(method, path, body)
+    assert response.status_code == 422
+    assert response.json()["detail"][0]["loc"][-1] in ("name", "model")
+
+
+@pytest.mark.parametrize("slug", ["sh\0op", "shop\ud83d"])
+def test_a_slug_with_a_stray_character_names_no_tenant(tenant, api, slug):
+    response = api("post", "/keys", {"tenants": [slug]})
+    assert (response.status_code, "unknown tenant" in response.text) == (404, True)
