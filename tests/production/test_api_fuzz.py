@@ -29,6 +29,6 @@ def test_no_request_makes_the_api_fail(database, requests_file, request):
     """In a process of its own, as Django chooses its database at start-up."""
     url = request.getfixturevalue("postgres_url") if database == "postgresql" else ""
     given = {"TEST_DATABASE_URL": url, "FUZZ_REQUESTS": str(requests_file), "FUZZ_VENDOR": database}
-    options = "--quiet --tb=short --show-capture=no -p no:schemathesis -p no:hypothesispytest"
+    options = "--quiet --tb=short --show-capture=no --disable-plugin-autoload -p django -p xdist"
     command = [sys.executable, "-m", "pytest", SENDING, *options.split()]
     assert subprocess.run(command, env=os.environ | given, check=False).returncode == 0

@@ -4,10 +4,12 @@ import copy
 import json
 import os
 import random
+from unittest import mock
 from urllib.parse import quote, urlencode
 
 import schemathesis
 from hypothesis import Phase, given, settings
+from hypothesis.internal.conjecture import providers
 from requests import Request as Unprepared
 from schemathesis import GenerationMode
 from urllib3 import encode_multipart_formdata
@@ -64,7 +66,9 @@ def _from_schema(operation, mode):
     def collect(case):
         cases.append(case)
 
-    collect()
+    # Hypothesis would draw on the constants of whichever modules earlier tests have imported.
+    with mock.patch.object(providers, "_get_local_constants", providers.Constants):
+        collect()
     for number, case in enumerate(cases):
         # A generated id is a 404 and a generated slug a 422, so most requests keep the real ones.
         is_wild = number % 3 == 2
@@ -75,6 +79,8 @@ def _from_schema(operation, mode):
         body = sent.body.encode() if isinstance(sent.body, str) else sent.body or b""
         ids = {k: str(v) for k, v in case.path_parameters.items() if is_wild}
         kind, query = sent.headers.get("Content-Type", ""), sent.url.partition("?")[2]
+        if boundary := kind.partition("boundary=")[2]:  # It is random.
+            body, kind = body.replace(boundary.encode(), b"edge"), kind.replace(boundary, "edge")
         yield Request(operation.method.upper(), operation.path, body, kind, query, ids)
 
 
@@ -100,7 +106,7 @@ def _encoded(name, body):
     if name not in UPLOADS:
         return (json.dumps(body).encode(), "application/json") if body else (b"", "")
     files = {field: (field, _file(content)) for field, content in body.items()}
-    return encode_multipart_formdata(files, boundary="boundary")
+    return encode_multipart_formdata(files, boundary="edge")
 
 
 def _file(content):
