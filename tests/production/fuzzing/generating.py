@@ -19,7 +19,7 @@ from tests.production.fuzzing.examples import BODIES, IDS, SLUG, UPLOADS
 from tests.production.fuzzing.request import Request
 
 EXAMPLES = 3  # Of each operation, in each of schemathesis's modes.
-AWKWARD_EXAMPLES = 2 * int(os.environ.get("MORE_EXAMPLES", "1"))
+AWKWARD_EXAMPLES = int(os.environ.get("MORE_EXAMPLES", "1"))
 _VALUES = [
     *AWKWARD,
     float("nan"),

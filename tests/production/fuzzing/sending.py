@@ -4,6 +4,7 @@ No generated command or address can be used: each request is rolled back, so the
 servers that one defines are gone before the next, and those that stay are simulators or unused.
 """
 
+import gc
 import logging
 import os
 import pickle
@@ -99,6 +100,7 @@ def test_no_request_fails(real_ids, ways_out, admin_user, caplog):
         if status < 300:
             succeeded.add(request.operation)
 
+    gc.freeze()  # Or pytest and Python would spend seconds collecting on their way out.
     assert not faults, "\n".join(faults.values())
     assert ways_out == []
     # A new operation may need an entry in `examples.py` or an id from `furnish`.
