@@ -34,7 +34,13 @@ def pytest_configure():
     gc.set_threshold(20_000, 20, 20)  # As the product does.
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    for item in items:
+        if "chromium" in item.fixturenames:
+            item.add_marker("browser")
+        if "production" in item.path.parts[-2:]:
+            item.add_marker("production")
     items.sort(key=lambda item: "end_to_end" not in item.nodeid)  # The slowest must not be last.
 
 

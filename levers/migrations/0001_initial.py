@@ -3,6 +3,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import levers.models.fields
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -225,9 +227,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("number", models.PositiveIntegerField()),
-                ("document", models.JSONField()),
+                ("document", levers.models.fields.OrderedJSONField()),
                 ("has_ever_withheld", models.BooleanField(default=False)),
-                ("overrides", models.JSONField(null=True)),
+                ("overrides", levers.models.fields.OrderedJSONField(null=True)),
                 ("changes", models.JSONField(default=list)),
                 ("author", models.CharField(max_length=200)),
                 ("reason", models.TextField(blank=True)),
@@ -265,7 +267,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("document", models.JSONField()),
+                ("document", levers.models.fields.OrderedJSONField()),
                 ("saved_at", models.DateTimeField(auto_now=True)),
                 (
                     "owner",
@@ -382,7 +384,7 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=200)),
                 ("description", models.TextField(blank=True)),
-                ("parameters", models.JSONField(blank=True, null=True)),
+                ("parameters", levers.models.fields.OrderedJSONField(blank=True, null=True)),
                 ("tokens", models.PositiveIntegerField(verbose_name="schema tokens (estimated)")),
                 ("last_seen_at", models.DateTimeField()),
                 (

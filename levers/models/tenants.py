@@ -13,6 +13,7 @@ from levers.core.composition import Composition
 from levers.core.live import LiveTenant
 from levers.core.rules import Rules
 from levers.core.tools import ToolDefinition
+from levers.models.fields import OrderedJSONField
 
 
 class Tenant(models.Model):
@@ -56,9 +57,9 @@ class Version(models.Model):
 
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
-    document = models.JSONField()  # Whole, with all that it inherits.
+    document = OrderedJSONField()  # Whole, with all that it inherits.
     has_ever_withheld = models.BooleanField(default=False)  # It, or any version before it.
-    overrides = models.JSONField(null=True)  # The part that is its own, if it extends another.
+    overrides = OrderedJSONField(null=True)  # The part that is its own, if it extends another.
     changes = models.JSONField(default=list)
     author = models.CharField(max_length=200)
     reason = models.TextField(blank=True)
@@ -112,7 +113,7 @@ class Draft(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="drafts")
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE)
     base = models.ForeignKey(Version, models.CASCADE, related_name="+")
-    document = models.JSONField()
+    document = OrderedJSONField()
     saved_at = models.DateTimeField(auto_now=True)
 
     class Meta:
@@ -170,7 +171,7 @@ class CatalogueTool(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="catalogue")
     name = models.CharField(max_length=200)
     description = models.TextField(blank=True)
-    parameters = models.JSONField(null=True, blank=True)
+    parameters = OrderedJSONField(null=True, blank=True)
     tokens = models.PositiveIntegerField("schema tokens (estimated)")
     last_seen_at = models.DateTimeField()
 

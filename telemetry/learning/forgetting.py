@@ -3,7 +3,8 @@
 from collections import Counter
 
 import msgspec
-from django.db.models import Q
+from django.db.models import JSONField
+from django.db.models.functions import Cast
 
 from levers.core.changes import Document
 from levers.core.composition import Composition
@@ -80,5 +81,6 @@ def _take_out(draft: Draft, settings: list[str]) -> None:
 
 
 def versions_with_maps(tenant: Tenant) -> list[int]:
-    has_map = Q(document__has_any_keys=Learning.Setting.values)
-    return list(tenant.versions.filter(has_map).order_by("number").values_list("number", flat=True))
+    versions = tenant.versions.alias(settings=Cast("document", JSONField()))
+    with_maps = versions.filter(settings__has_any_keys=Learning.Setting.values)
+    return list(with_maps.order_by("number").values_list("number", flat=True))

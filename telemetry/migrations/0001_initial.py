@@ -4,6 +4,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import levers.models.fields
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -228,7 +230,7 @@ class Migration(migrations.Migration):
                 ("touched_at", models.DateTimeField(null=True)),
                 ("result", models.JSONField(null=True)),
                 ("settings", models.CharField(max_length=32)),
-                ("document", models.JSONField()),
+                ("document", levers.models.fields.OrderedJSONField()),
                 (
                     "tenant",
                     models.ForeignKey(

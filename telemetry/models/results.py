@@ -12,6 +12,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from levers.models import Tenant
+from levers.models.fields import OrderedJSONField
 
 
 class StoredForecast(models.Model):
@@ -78,7 +79,7 @@ class Preview(Job):
 
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="previews")
     settings = models.CharField(max_length=32)
-    document = models.JSONField()
+    document = OrderedJSONField()
 
     def __str__(self) -> str:
         return f"{self.done} of {self.total}"

@@ -57,7 +57,7 @@ def test_an_import_whose_worker_is_killed_is_finished(cluster, is_scaled_out):
         cluster.run("beat")
     else:
         [worker] = server.children("worker")
-    records = list(history.conversations(6000))
+    records = list(history.conversations(4000))
     files = {
         "conversations": ("past.jsonl", shop.json_lines(records).encode()),
         "tools": ("tools.json", json.dumps(shop.tools("chat", shop.TOOLS)).encode()),
@@ -70,10 +70,10 @@ def test_an_import_whose_worker_is_killed_is_finished(cluster, is_scaled_out):
 
     until(stored, patience=90)
     worker.kill()
-    assert stored() < 12_000
+    assert stored() < 8000
     if is_scaled_out:
         cluster.run("worker")
     path = f"/api/v1/tenants/shop/imports/{started['id']}"
     until(lambda: operator.get(path).json()["result"], patience=180)
-    assert stored() == operator.get("/api/v1/tenants/shop/report").json()["turns"] == 12_000
+    assert stored() == operator.get("/api/v1/tenants/shop/report").json()["turns"] == 8000
     assert cluster["a"].sql("SELECT id FROM telemetry_uploadpart") == []

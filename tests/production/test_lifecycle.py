@@ -1,6 +1,4 @@
 import json
-import sqlite3
-from contextlib import closing
 
 import psutil
 import pytest
@@ -53,26 +51,3 @@ def test_a_killed_server_loses_no_call_no_conversation_and_no_password(fresh, si
     ] * 3
     report = json.loads(fresh.run("report", "shop", "--json"))
     assert (report["calls"], report["turns"]) == (3, 2)
-
-
-def test_the_demo_has_history_and_live_calls_and_leaves_real_data_alone(tmp_path):
-    unusable = {"LEVERS_DATABASE_URL": f"sqlite:///{tmp_path}/real.sqlite3"}
-    installation = Installation(tmp_path, unusable)
-    with installation.serving("demo") as demo:
-        operator = demo.sign_in()
-
-        def calls():
-            return sum(day["calls"] for day in operator.get("/api/v1/costs").json())
-
-        def has_grown(before=calls()):  # noqa: B008
-            assert calls() > before > 3000
-
-        eventually(has_grown)
-        assert len(operator.get("/api/v1/costs").json()) >= 29
-        assert operator.get("/api/v1/tenants/viajes-brisa/report").json()["missed_turns"] > 0
-        assert operator.get("/api/v1/tenants/harbor-outfitters/report").json()["narrowed_calls"] > 0
-        assert "WARNING" not in demo.log.read_text()
-    assert [path.name for path in installation.data_dir.iterdir()] == ["demo"]
-    assert not (tmp_path / "real.sqlite3").exists()
-    with closing(sqlite3.connect(installation.data_dir / "demo" / "levers.sqlite3")) as db:
-        assert db.execute("SELECT DISTINCT simulated FROM telemetry_call").fetchall() == [(1,)]

@@ -3,11 +3,12 @@
 import html
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import time
 import tomllib
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -17,7 +18,7 @@ from uv import find_uv_bin
 
 from benchmarks.installation import Installation, Server
 from tests import shop
-from tests.end_to_end.waiting import eventually
+from tests.end_to_end.waiting import eventually, until
 
 ROOT = Path(__file__).parents[2]
 BUILD = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]
@@ -73,7 +74,8 @@ def install(folder, *arguments):
 
 @contextmanager
 def demo(command, folder):
-    environment, log = Installation(folder).environment, folder / "demo.log"
+    unusable = {"LEVERS_DATABASE_URL": "postgres://127.0.0.1:1/real"}  # The demo must ignore it.
+    environment, log = Installation(folder, unusable).environment, folder / "demo.log"
     for name in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE"):
         environment.pop(name, None)
     with log.open("wb") as output:
@@ -102,6 +104,17 @@ def static_files(operator):
             named = re.findall(r'(?:src|href)="(/static/[^"]+)"|^import .*"(\./.+)"', text, re.M)
             waiting += [url.join(html.unescape("".join(name))) for name in named]
     return seen
+
+
+def check_history_and_live_calls(operator):
+    def calls():
+        return sum(day["calls"] for day in operator.get("/api/v1/costs").json())
+
+    before = calls()
+    until(lambda: calls() > before > 3000)
+    assert len(operator.get("/api/v1/costs").json()) >= 29
+    assert operator.get("/api/v1/tenants/viajes-brisa/report").json()["missed_turns"] > 0
+    assert operator.get("/api/v1/tenants/harbor-outfitters/report").json()["narrowed_calls"] > 0
 
 
 def test_the_wheel_holds_every_file_of_the_product_and_nothing_else(wheel, repository):
@@ -138,7 +151,11 @@ def test_the_installed_demo_works(source, wheel, repository, home, tmp_path):
             assert (report["calls"], report["turns"]) == (1, 2)
 
         eventually(the_writer_stored_the_call_and_the_worker_the_upload, patience=60)
+        check_history_and_live_calls(operator)
         assert not re.search("WARNING|Traceback", server.log.read_text())
+    assert [path.name for path in (home / "data").iterdir()] == ["demo"]
+    with closing(sqlite3.connect(home / "data/demo/levers.sqlite3")) as db:
+        assert db.execute("SELECT DISTINCT simulated FROM telemetry_call").fetchall() == [(1,)]
 
 
 def test_the_image_is_built_from_every_package():

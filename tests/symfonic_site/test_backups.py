@@ -15,7 +15,11 @@ from symfonic_site.backups import postgres
 from symfonic_site.backups.manifest import BackupError
 from symfonic_site.backups.restoring import restore_backup
 
-pytestmark = pytest.mark.skipif(connection.vendor != "sqlite", reason="It copies SQLite files")
+
+@pytest.fixture(autouse=True)
+def _as_on_sqlite(db, monkeypatch):
+    """What is copied here is a file of the test's own, whatever database holds the users."""
+    monkeypatch.setattr(connection, "vendor", "sqlite")
 
 
 @pytest.fixture
