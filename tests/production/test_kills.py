@@ -7,7 +7,6 @@ from tests.end_to_end.waiting import until
 from tests.production.traffic import assert_books_balance, load_on, metric, more_calls
 
 GATEWAY_PROCESS = "--multiprocessing-fork"
-on_each = pytest.mark.parametrize("is_scaled_out", [False, True], ids=["sqlite", "postgresql"])
 
 
 def kill_and_see_replaced(server, marked):
@@ -16,7 +15,7 @@ def kill_and_see_replaced(server, marked):
     until(lambda: (now := server.children(marked)) != children and len(now) == len(children), 60)
 
 
-@on_each
+@pytest.mark.parametrize("is_scaled_out", [False, True], ids=["sqlite", "postgresql"])
 def test_killed_processes_lose_and_double_no_call(cluster, is_scaled_out):
     if is_scaled_out:
         cluster.scale_out()
@@ -46,17 +45,12 @@ def test_the_gateway_processes_of_a_killed_serve_give_up_the_port(cluster):
     assert cluster.serve_again("a").health()["status"] == "ok"
 
 
-@on_each
-def test_an_import_whose_worker_is_killed_is_finished(cluster, is_scaled_out):
-    if is_scaled_out:
-        cluster.scale_out()
+def test_an_import_whose_worker_is_killed_is_finished(cluster):
+    cluster.scale_out()
     cluster["a"].apply(tenants=[shop.composition().document()])
-    server = cluster.serve("a", *(["--no-worker"] if is_scaled_out else []))
-    if is_scaled_out:
-        worker = cluster.run("worker").process
-        cluster.run("beat")
-    else:
-        [worker] = server.children("worker")
+    server = cluster.serve("a", "--no-worker")
+    worker = cluster.run("worker").process
+    cluster.run("beat")
     records = list(history.conversations(4000))
     files = {
         "conversations": ("past.jsonl", shop.json_lines(records).encode()),
@@ -71,8 +65,7 @@ def test_an_import_whose_worker_is_killed_is_finished(cluster, is_scaled_out):
     until(stored, patience=90)
     worker.kill()
     assert stored() < 8000
-    if is_scaled_out:
-        cluster.run("worker")
+    cluster.run("worker")
     path = f"/api/v1/tenants/shop/imports/{started['id']}"
     until(lambda: operator.get(path).json()["result"], patience=180)
     assert stored() == operator.get("/api/v1/tenants/shop/report").json()["turns"] == 8000

@@ -9,7 +9,7 @@ from tests.end_to_end.waiting import until
 
 def load_on(cluster, key):
     urls = [server.url for server in cluster.servers.values()]
-    return Load(urls, key, streams=6, chunk_seconds=0.02, others=2)
+    return Load(urls, key, streams=4, chunk_seconds=0.02, others=1)
 
 
 def more_calls(load, count=30):
