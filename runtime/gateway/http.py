@@ -20,13 +20,15 @@ _SLICE_BYTES = 256 * 1024
 
 _ONE_HOP = """connection keep-alive te trailer transfer-encoding upgrade proxy-authorization
     proxy-authenticate proxy-connection content-length"""
+# The provider's key is the operator's. A tenant may neither choose whom it bills nor learn that.
+_ACCOUNT = "openai-organization openai-project anthropic-organization-id anthropic-workspace-id"
 _NOT_FOR_PROVIDER = frozenset(
-    f"""{_ONE_HOP} host authorization x-api-key api-key cookie accept-encoding expect content-type
-    forwarded x-forwarded-for x-forwarded-host x-forwarded-proto x-real-ip""".split()
+    f"""{_ONE_HOP} {_ACCOUNT} host authorization x-api-key api-key cookie accept-encoding expect
+    content-type forwarded x-forwarded-for x-forwarded-host x-forwarded-proto x-real-ip""".split()
 )
 _NOT_FOR_CLIENT = frozenset(
-    f"""{_ONE_HOP} content-encoding set-cookie date server alt-svc strict-transport-security
-    x-levers-turn""".encode().split()
+    f"""{_ONE_HOP} {_ACCOUNT} content-encoding set-cookie date server alt-svc
+    strict-transport-security x-levers-turn""".encode().split()
 )
 
 

@@ -89,6 +89,9 @@ def test_the_provider_gets_its_own_key_and_nothing_of_the_callers(new_tenant, si
     private = {
         "authorization": f"Bearer {tenant.key}",
         "cookie": "a=hush",
+        "OpenAI-Organization": "hush",
+        "OpenAI-Project": "hush",
+        "anthropic-workspace-id": "hush",
         "x-levers-conversation": "hush",
     }
     tenant.post(wire, shop.body(wire, "hi"), private)

@@ -44,3 +44,10 @@ def test_a_gateway_key_in_the_query_is_not_passed_on(new_tenant, provider):
     provider.app = app
     tenant.post("chat", shop.body("chat", "hi"), path=f"/v1/chat/completions?key={tenant.key}&a=1")
     assert queries == [b"a=1"]
+
+
+def test_a_reply_does_not_name_the_operators_account(new_tenant, provider):
+    names = b"OpenAI-Organization openai-project anthropic-organization-id request-id".split()
+    provider.app = answering(404, [(name, b"told") for name in names])
+    headers = new_tenant().post("chat", shop.body("chat", "hi")).headers
+    assert [name for name, value in headers.items() if value == "told"] == ["request-id"]
