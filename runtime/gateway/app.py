@@ -111,7 +111,7 @@ class Gateway:
         if call.answer:
             kind = b"text/event-stream" if request.streams else b"application/json"
             return await client.respond(200, [(b"content-type", kind)], call.answer)
-        return await Relay(client, call, self._pipeline).run(self._upstreams, key)
+        return await Relay(client, call, self._pipeline, key).run(self._upstreams)
 
     async def _pass_on(
         self, client: Client, provider: ProviderConfig, body: bytes, beta: str = ""

@@ -74,18 +74,18 @@ def _without(key: Headers, error: bytes) -> bytes:
 
 
 class Relay:
-    def __init__(self, client: Client, call: OpenCall, pipeline: Pipeline) -> None:
-        self._client, self._call, self._pipeline = client, call, pipeline
+    def __init__(self, client: Client, call: OpenCall, pipeline: Pipeline, key: Headers) -> None:
+        self._client, self._call, self._pipeline, self._key = client, call, pipeline, key
         self._wire: WireFormat = call.request.format
         self._status = CLIENT_CLOSED_REQUEST
 
-    async def run(self, upstreams: Upstreams, key: Headers) -> None:
+    async def run(self, upstreams: Upstreams) -> None:
         try:
             # A timeout of zero is asyncio's way to cancel just this block, and the call with it.
             async with asyncio.timeout(LONGEST_CALL_SECONDS) as abandon:
                 watch = asyncio.create_task(self._abandon_on_hang_up(abandon))
                 try:
-                    await self._exchange(upstreams, key)
+                    await self._exchange(upstreams)
                 finally:
                     watch.cancel()
         except TimeoutError:
@@ -103,19 +103,23 @@ class Relay:
     async def _finish(self, outcome: Outcome) -> None:
         await self._pipeline.finish(self._call, self._status, outcome)
 
-    async def _exchange(self, upstreams: Upstreams, key: Headers) -> None:
+    def _shown(self, content: bytes) -> bytes:
+        """A reply can turn out to be an error only once it has been read."""
+        return _without(self._key, content) if self._call.reply.failed else content
+
+    async def _exchange(self, upstreams: Upstreams) -> None:
         call = self._call
         while True:
             sent = call.delivery
             answer, body = await fetch(
-                upstreams, call.provider, self._client, key, sent.body, sent.beta
+                upstreams, call.provider, self._client, self._key, sent.body, sent.beta
             )
             if answer.status not in REJECTION_STATUSES or not call.fall_back(body):
                 break
         self._status = answer.status
         if answer.is_stream:
             try:
-                await self._stream(answer, key)
+                await self._stream(answer)
             finally:
                 answer.close()
             return
@@ -127,11 +131,9 @@ class Relay:
             raise GatewayError(HARD_STOP, objection)
         if call.error:
             raise call.error
-        if call.reply.failed:
-            body = _without(key, body)
-        await self._client.respond(answer.status, answer.headers, body)
+        await self._client.respond(answer.status, answer.headers, self._shown(body))
 
-    async def _stream(self, answer: Answer, key: Headers) -> None:
+    async def _stream(self, answer: Answer) -> None:
         client, reply, guard = self._client, self._call.reply, self._call.guard
         reader = StreamReader(
             self._wire, reply, guard.objection_to if guard and guard.is_hard else None
@@ -144,7 +146,7 @@ class Relay:
                         await self._finish("failed" if reply.failed else "completed")
                     if self._call.error:
                         break
-                    await client.write(_without(key, events) if reply.failed else events, more=True)
+                    await client.write(self._shown(events), more=True)
                 # Once the model has stopped, reading on is free and gives the call's usage.
                 if guard and guard.stop and not reply.stopped:
                     break
@@ -160,6 +162,7 @@ class Relay:
         await self._finish("completed" if reply.ended and not reply.failed else "failed")
         if unnoted := self._call.error:
             return await client.write(self._wire.error_event(unnoted.message, unnoted.status))
-        rest = _without(key, rest) if reply.failed else rest
         # The SDKs take a stream that simply stops for a finished one.
-        return await client.write(rest if reply.ended else self._wire.error_event(problem))
+        return await client.write(
+            self._shown(rest) if reply.ended else self._wire.error_event(problem)
+        )
