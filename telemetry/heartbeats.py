@@ -4,6 +4,7 @@ import secrets
 import socket
 import time
 from datetime import datetime, timedelta
+from functools import cache
 
 import msgspec
 from django.conf import settings
@@ -43,6 +44,7 @@ class Status(Struct, frozen=True):
         return self.outbox.rejected + self.outbox.unrecorded
 
 
+@cache
 def own_name() -> str:
     """An instance is its data folder, whichever machine or container that is mounted in."""
     path = settings.LEVERS_DATA_DIR / "instance"

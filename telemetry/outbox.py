@@ -19,6 +19,7 @@ from telemetry.local_file import connect
 
 logger = logging.getLogger(__name__)
 
+Row = tuple[int, bytes]
 MOST_HELD_BYTES = 32 * 1024 * 1024
 _BATCH_BYTES = 8 * 1024 * 1024
 # AUTOINCREMENT, because a reused id could be deleted unread by a writer that saw it earlier.
@@ -89,7 +90,7 @@ class Outbox:
     def _insert(self, row: bytes) -> None:
         self.db.execute("INSERT INTO waiting (at, events) VALUES (?, ?)", [time.time(), row])
 
-    def oldest(self, limit: int, after: int = 0) -> list[tuple[int, bytes]]:
+    def oldest(self, limit: int, after: int = 0) -> list[Row]:
         """Fewer if they are large, as a row can hold a whole list of tools."""
         query, rows, size = "SELECT id, events FROM waiting WHERE id > ? ORDER BY id LIMIT ?", [], 0
         with closing(self.db.execute(query, [after, limit])) as cursor:

@@ -1,17 +1,22 @@
-"""Moves events from the outbox to a sink. Storing is idempotent, so a crash can only repeat it."""
+"""Moves events from the outbox to a sink, exactly once however it is interrupted."""
 
+import hashlib
 import logging
 import sqlite3
 import threading
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 import msgspec
 from django import db
+from django.db import transaction
 from msgspec.structs import replace
 
 from levers.core.events import Event, ToolRoutingDecisionEvent, TurnProgressEvent
+from telemetry.heartbeats import own_name
 from telemetry.metrics import count_new
-from telemetry.outbox import Outbox, decode_events, encode_events
+from telemetry.models import Receipt
+from telemetry.outbox import Outbox, Row, decode_events, encode_events
 
 logger = logging.getLogger(__name__)
 
@@ -41,10 +46,24 @@ def drain(outbox: Outbox, sink: Sink) -> None:
     last = outbox.last_id()  # What comes meanwhile waits, to make a batch of its own.
     while rows := outbox.oldest(BATCH_ROWS):
         count_new(outbox)
-        _store([event for row in rows for event in _read(*row, outbox)], outbox, sink)
+        _store_once(rows, outbox, sink)
         outbox.remove_through(rows[-1][0])
         if rows[-1][0] >= last:
             return
+
+
+@transaction.atomic
+def _store_once(rows: list[Row], outbox: Outbox, sink: Sink) -> None:
+    """The sink knows a repeated call only by its row, which may have been erased or expired."""
+    receipt, _ = Receipt.objects.select_for_update().get_or_create(instance=own_name())
+    unstored = list(takewhile(lambda row: _digest(row) != receipt.row, reversed(rows)))
+    _store([event for row in reversed(unstored) for event in _read(*row, outbox)], outbox, sink)
+    receipt.row = _digest(rows[-1])
+    receipt.save()
+
+
+def _digest(row: Row) -> str:
+    return hashlib.sha256(b"%d %b" % row).hexdigest()[:32]
 
 
 def _read(row_id: int, row: bytes, outbox: Outbox) -> list[Event]:

@@ -11,7 +11,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("levers", "0001_initial"),
+        ("levers", "0002_built_in_rows"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -103,6 +103,13 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["model"],
             },
+        ),
+        migrations.CreateModel(
+            name="Receipt",
+            fields=[
+                ("instance", models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ("row", models.CharField(max_length=32)),
+            ],
         ),
         migrations.CreateModel(
             name="Standing",
@@ -849,7 +856,7 @@ class Migration(migrations.Migration):
                 ),
                 ("provider", models.CharField(max_length=50)),
                 ("simulated", models.BooleanField()),
-                ("model", models.CharField(db_index=True, max_length=200)),
+                ("model", models.CharField(max_length=200)),
                 ("role", models.CharField(blank=True, max_length=20)),
                 ("procedure", models.CharField(blank=True, max_length=200)),
                 ("obstacle", models.CharField(blank=True, max_length=20)),
@@ -870,6 +877,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "indexes": [models.Index(fields=["model"], name="unpriced_by_model")],
                 "constraints": [
                     models.UniqueConstraint(
                         fields=(

@@ -1,5 +1,5 @@
 from telemetry.models.erasures import Erasure, Tombstone
-from telemetry.models.instances import EarlyCalls, Heartbeat
+from telemetry.models.instances import EarlyCalls, Heartbeat, Receipt
 from telemetry.models.prices import Price
 from telemetry.models.records import (
     COST_FIELDS,
@@ -38,6 +38,7 @@ __all__ = [
     "Learning",
     "Preview",
     "Price",
+    "Receipt",
     "Refusal",
     "RefusalRollup",
     "RefusalTotal",

@@ -20,6 +20,16 @@ class Heartbeat(models.Model):
         return self.name
 
 
+class Receipt(models.Model):
+    """The last row of an instance's outbox that was stored. It commits with that row's events."""
+
+    instance = models.CharField(primary_key=True, max_length=32)
+    row = models.CharField(max_length=32)  # A digest, as a restored outbox may use an id again.
+
+    def __str__(self) -> str:
+        return self.instance
+
+
 class EarlyCalls(models.Model):
     """Tools called in a turn whose start is still in another instance's outbox."""
 

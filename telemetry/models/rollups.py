@@ -29,13 +29,19 @@ class Rollup(Sums):
 USAGE_DIMENSIONS = ("provider", "simulated", "model", "role", "procedure", "obstacle")
 
 
-class UsageSums(Metered):
+class UsageDimensions(models.Model):
     provider = models.CharField(max_length=50)
     simulated = models.BooleanField()
     model = models.CharField(max_length=200)
     role = models.CharField(max_length=20, blank=True)
     procedure = models.CharField(max_length=200, blank=True)
     obstacle = models.CharField(max_length=20, blank=True)
+
+    class Meta:
+        abstract = True
+
+
+class UsageSums(UsageDimensions, Metered):
     calls = models.BigIntegerField()
     failed_calls = models.BigIntegerField()
     estimated_calls = models.BigIntegerField()
@@ -72,15 +78,9 @@ class UsageTotal(Sums, UsageSums):
         return f"{self.model} at {self.start}"
 
 
-class UnpricedRollup(Rollup):
+class UnpricedRollup(Rollup, UsageDimensions):
     """An hour's tokens of calls that expired or were erased while their model had no price."""
 
-    provider = models.CharField(max_length=50)
-    simulated = models.BooleanField()
-    model = models.CharField(max_length=200, db_index=True)
-    role = models.CharField(max_length=20, blank=True)
-    procedure = models.CharField(max_length=200, blank=True)
-    obstacle = models.CharField(max_length=20, blank=True)
     calls = models.BigIntegerField()
     uncached = models.BigIntegerField()
     cache_read = models.BigIntegerField()
@@ -94,6 +94,7 @@ class UnpricedRollup(Rollup):
                 fields=["tenant", "grain", "start", *USAGE_DIMENSIONS], name="unpriced_bucket"
             )
         ]
+        indexes = [models.Index(fields=["model"], name="unpriced_by_model")]
 
     def __str__(self) -> str:
         return f"{self.model} at {self.start}"

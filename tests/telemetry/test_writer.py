@@ -1,7 +1,9 @@
 import threading
+from unittest.mock import patch
 
 import pytest
 from django import db
+from django.db.models import Sum
 from msgspec.structs import replace
 
 from levers.core.events import CallEvent
@@ -10,6 +12,7 @@ from runtime import simulator
 from runtime.simulator import Say
 from telemetry.models import Call, UsageRollup
 from telemetry.outbox import encode_events
+from telemetry.removal import remove_rows
 from telemetry.sink import store_events
 from telemetry.writer import drain, run
 from tests import shop
@@ -34,6 +37,21 @@ def test_one_bad_event_is_set_aside_and_the_rest_are_stored_even_of_its_own_call
     drain(traffic.outbox, store_events)
     assert set(Call.objects.values_list("pk", flat=True)) == {event.call_id, "0", "1", "3"}
     assert counts(traffic.outbox) == (0, 1)
+
+
+def test_calls_that_go_while_the_writer_is_dead_are_not_billed_again(tenant, traffic, event):
+    def die(row_id):
+        raise SystemExit
+
+    outbox = traffic.outbox
+    outbox.append([replace(event, call_id="stored")])
+    with patch.object(outbox, "remove_through", die), pytest.raises(SystemExit):
+        drain(outbox, store_events)
+    assert remove_rows(tenant.calls.all()) == 2
+    outbox.append([replace(event, call_id="later")])
+    drain(outbox, store_events)
+    assert (tenant.calls.get().pk, counts(outbox)) == ("later", (0, 0))
+    assert UsageRollup.objects.filter(grain="day").aggregate(n=Sum("calls")) == {"n": 3}
 
 
 def test_what_is_set_aside_holds_no_text_and_is_stored_once_it_can_be(tenant, traffic):
