@@ -1,5 +1,6 @@
 """The `symfonic-levers` command. Django is imported late, so that `--help` is instant."""
 
+import atexit
 import gc
 import os
 import sys
@@ -50,6 +51,7 @@ def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     # Start-up and large inputs make many objects, and each collection would walk them all.
     gc.set_threshold(20_000, 20, 20)
+    atexit.register(gc.freeze)  # Python's last collections would be a fifth of a short command.
     os.umask(0o077)  # The data folder holds conversations.
     try:
         _run(_MODULES.get(arguments[0], arguments[0]), arguments[1:])

@@ -1,10 +1,13 @@
 """The JSON API at /api/v1/."""
 
+from functools import cached_property
+
 from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
+from ninja.openapi.schema import OpenAPISchema
 from ninja.security import HttpBearer, SessionAuth
 
 from dashboard.api import (
@@ -40,7 +43,17 @@ class TokenAuth(HttpBearer):
         return found
 
 
-api = NinjaAPI(
+class _Api(NinjaAPI):
+    @cached_property
+    def _schema(self) -> OpenAPISchema:
+        return super().get_openapi_schema()
+
+    def get_openapi_schema(self, **options: object) -> OpenAPISchema:
+        """Made once, as that takes half a second."""
+        return self._schema
+
+
+api = _Api(
     title="symfonic-levers",
     version="1",
     description="This is the demo: its data is simulated." if settings.LEVERS_DEMO else "",
