@@ -2,10 +2,8 @@
 
 import html
 import re
-import sqlite3
 import ssl
 import sys
-from contextlib import closing
 from itertools import count
 
 import httpx2
@@ -28,9 +26,9 @@ _numbers = count()
 
 
 class Site:
-    def __init__(self, installation, server, issuer, database):
+    def __init__(self, installation, server, issuer):
         self.installation, self.server, self.issuer = installation, server, issuer
-        self.sql = database.execute
+        self.sql = installation.sql
 
     def add_user(self, email=None, active=True):
         """Make a user, and return the claims that would sign in as that user."""
@@ -39,14 +37,16 @@ class Site:
         self.sql(
             "INSERT INTO auth_user (username, email, is_active, password, is_staff, is_superuser,"
             " first_name, last_name, date_joined)"
-            " VALUES (?, ?, ?, 'hash', 1, 1, '', '', datetime())",
-            [name, email, active],
+            " VALUES (?, ?, ?, 'hash', TRUE, TRUE, '', '', CURRENT_TIMESTAMP)",
+            name,
+            email,
+            active,
         )
         return {"sub": name, "email": email, "email_verified": True}
 
     def users(self):
         columns = "username, email, password, is_active, is_staff, is_superuser"
-        return self.sql(f"SELECT {columns} FROM auth_user").fetchall()
+        return self.sql(f"SELECT {columns} FROM auth_user ORDER BY id")
 
     def browser(self):
         options = {"follow_redirects": True, "trust_env": False, "verify": _NO_TLS, "timeout": 60}
@@ -77,16 +77,11 @@ def message_on(page, tab):
 
 
 @pytest.fixture(scope="module")
-def _site(tmp_path_factory):
+def _site(install):
     with running_issuer() as issuer:
-        environment = issuer.environment | {"LEVERS_OIDC_NAME": "R&D <ID>"}
-        installation = Installation(tmp_path_factory.mktemp("oidc"), environment)
-        path = installation.data_dir / "levers.sqlite3"
-        with (
-            installation.serving() as server,
-            closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as database,
-        ):
-            yield Site(installation, server, issuer, database)
+        installation = install(**issuer.environment, LEVERS_OIDC_NAME="R&D <ID>")
+        with installation.serving() as server:
+            yield Site(installation, server, issuer)
 
 
 @pytest.fixture
@@ -158,7 +153,7 @@ def test_an_inactive_user_is_refused(site):
 
 def test_a_linked_user_is_refused_once_deactivated(site):
     claims = site.add_user()
-    site.sql("UPDATE auth_user SET is_active = 0 WHERE username = ?", [site.user_of(claims)])
+    site.sql("UPDATE auth_user SET is_active = FALSE WHERE username = ?", site.user_of(claims))
     assert "deactivated" in site.refusal(claims)
 
 
@@ -244,7 +239,8 @@ print("Sign in with" in client.get("/admin/login/").text, client.get("/oidc/star
 print(User.objects.get(username={name!r}).delete()[1]["symfonic_site.Identity"])
 print("authlib" in sys.modules)
 """
-    printed = Installation(site.installation.folder).run("shell", "-c", program)
+    settings = {k: v for k, v in site.installation.environment.items() if "OIDC" not in k}
+    printed = Installation(site.installation.folder, settings).run("shell", "-c", program)
     assert printed.split()[-4:] == ["False", "404", "1", "False"]
     assert "No active user" in site.refusal(claims)
 
