@@ -10,7 +10,8 @@ _STAY_OFFLINE = ["--disable-background-networking", "--disable-component-update"
 
 
 def chromium_path() -> str | None:
-    names = ("chromium", "chromium-browser", "google-chrome")
+    # The first is the same engine without a window's machinery, and takes far less CPU.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     return next(filter(None, map(shutil.which, names)), None)
 
 

@@ -28,7 +28,6 @@ from tests import shop
 from tests.people import OPS
 
 pytest_plugins = ["tests.provider"]
-_DATABASE_FIXTURES = {"db", "transactional_db", "install"}
 
 
 def pytest_configure():
@@ -40,8 +39,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "chromium" in item.fixturenames:
             item.add_marker("browser")
-        if _DATABASE_FIXTURES & {*item.fixturenames} or item.get_closest_marker("django_db"):
-            item.add_marker("database")
         if "production" in item.path.parts[-2:]:
             item.add_marker("production")
     items.sort(key=lambda item: "end_to_end" not in item.nodeid)  # The slowest must not be last.
